@@ -1,0 +1,29 @@
+EXTENSION = sync_index
+EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).control)
+MODULE_big = sync_index
+
+# The install script joins each folder's SQL in this order.
+FOLDERS = text index domain capture run search
+SOURCES := $(wildcard src/*.c $(FOLDERS:%=src/%/*.c))
+OBJS = $(SOURCES:.c=.o)
+DECLARATIONS := $(wildcard src/*.sql) $(foreach folder,$(FOLDERS),$(sort $(wildcard src/$(folder)/*.sql)))
+DATA_built = $(EXTENSION)--$(EXTVERSION).sql
+
+LIBRARIES = icu-uc icu-i18n libxxhash
+PG_CPPFLAGS = -Isrc $(shell pkg-config --cflags $(LIBRARIES))
+PG_CFLAGS = -MMD -MP
+SHLIB_LINK = $(shell pkg-config --libs $(LIBRARIES)) -lm
+EXTRA_CLEAN = $(OBJS:.o=.d)
+
+PG_CONFIG ?= pg_config
+PGXS := $(shell $(PG_CONFIG) --pgxs)
+# Nothing here gains from JIT inlining, and bitcode would make clang a build dependency.
+override with_llvm = no
+include $(PGXS)
+
+override CFLAGS += -Wno-declaration-after-statement
+
+$(DATA_built): $(DECLARATIONS)
+	cat $^ > $@
+
+-include $(OBJS:.o=.d)

@@ -1,0 +1,9 @@
+/* Every difference between PostgreSQL 15 and 18 that the extension meets. */
+#ifndef SYNC_INDEX_COMPAT_H
+#define SYNC_INDEX_COMPAT_H
+
+#if PG_VERSION_NUM >= 160000
+#include "varatt.h"
+#endif
+
+#endif

@@ -1,0 +1,51 @@
+/* Turns text into terms: splits it into words, folds them, and asks the language's dictionaries. */
+#ifndef SYNC_INDEX_TEXT_ANALYZER_H
+#define SYNC_INDEX_TEXT_ANALYZER_H
+
+/* The longest word or term, in bytes. */
+#define MAX_TERM_BYTES 255
+
+typedef struct Analyzer Analyzer;
+
+/* A word and one term that it is indexed under. Both are UTF-8, never empty, with no NUL. */
+typedef struct Form
+{
+    const char *word; /* as written, with case and accents folded */
+    const char *term;
+    uint8 word_length;
+    uint8 term_length;
+    bool is_stop_word;
+} Form;
+
+/* A word with several terms gives several tokens at one position. */
+typedef struct Token
+{
+    uint32 form;     /* dense, from 0, in order of first sight */
+    uint32 position; /* in words, from 0 in each text; never decreases */
+} Token;
+
+/* Lives in the current memory context. `language` is a text search configuration. */
+extern Analyzer *analyzer_create(Oid language);
+
+/* Starts on a text in the server's encoding, which must outlive the calls to analyzer_next. */
+extern void analyzer_start(Analyzer *analyzer, const char *text, size_t length);
+
+/* Points `tokens` at the next batch, valid until the next call. Returns its size; 0 at the end. */
+extern int analyzer_next(Analyzer *analyzer, const Token **tokens);
+
+extern uint32 analyzer_form_count(const Analyzer *analyzer);
+extern Form analyzer_form(const Analyzer *analyzer, uint32 form);
+
+/* The bytes that the cache of forms holds. */
+extern Size analyzer_memory(const Analyzer *analyzer);
+
+/* Empties the cache, between texts. Form numbers start again from 0. */
+extern void analyzer_forget(Analyzer *analyzer);
+
+/* Changes when the same text could give other terms: dictionaries, their files, ICU, our rules. */
+extern uint64 analyzer_fingerprint(Oid language);
+
+/* The backend's analyzer for queries: kept between calls, small, and never stale. */
+extern Analyzer *analyzer_for_queries(Oid language);
+
+#endif
