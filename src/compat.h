@@ -6,4 +6,11 @@
 #include "varatt.h"
 #endif
 
+/* Needs utils/regproc.h. */
+#if PG_VERSION_NUM >= 160000
+#define parse_qualified_name(string) stringToQualifiedNameList(string, NULL)
+#else
+#define parse_qualified_name(string) stringToQualifiedNameList(string)
+#endif
+
 #endif

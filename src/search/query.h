@@ -60,6 +60,9 @@ typedef struct QueryOptions
     int field_count;
 } QueryOptions;
 
+/* Reads the SQL option `match`. Raises unless it is any or all. */
+extern bool query_match_is_all(const text *match);
+
 /*
  * `text` is in the server's encoding. No text is a syntax error. The result is wholly in the
  * current memory context.

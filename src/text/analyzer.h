@@ -2,8 +2,13 @@
 #ifndef SYNC_INDEX_TEXT_ANALYZER_H
 #define SYNC_INDEX_TEXT_ANALYZER_H
 
+#include "text/encoding.h"
+
 /* The longest word or term, in bytes. */
 #define MAX_TERM_BYTES 255
+
+/* A dictionary's further lexemes for one word are ignored. */
+#define MAX_TERMS_PER_WORD 64
 
 typedef struct Analyzer Analyzer;
 
@@ -17,7 +22,22 @@ typedef struct Form
     bool is_stop_word;
 } Form;
 
-/* A word with several terms gives several tokens at one position. */
+static inline Slice
+form_word(const Form *form)
+{
+    return (Slice){form->word, form->word_length};
+}
+
+static inline Slice
+form_term(const Form *form)
+{
+    return (Slice){form->term, form->term_length};
+}
+
+/*
+ * A word with several terms gives several tokens at one position, as does a Chinese, Japanese or
+ * Korean character with the pair that it begins. Two form numbers may stand for equal forms.
+ */
 typedef struct Token
 {
     uint32 form;     /* dense, from 0, in order of first sight */
@@ -33,7 +53,19 @@ extern void analyzer_start(Analyzer *analyzer, const char *text, size_t length);
 /* Points `tokens` at the next batch, valid until the next call. Returns its size; 0 at the end. */
 extern int analyzer_next(Analyzer *analyzer, const Token **tokens);
 
+/* The forms of one word: at least one, and the main one first. */
+typedef struct FormRange
+{
+    uint32 first;
+    uint32 count;
+} FormRange;
+
+/* Analyzes one word that a Splitter found. */
+extern FormRange analyzer_look_up(Analyzer *analyzer, Slice spelling);
+
 extern uint32 analyzer_form_count(const Analyzer *analyzer);
+
+/* Its strings last until analyzer_forget. */
 extern Form analyzer_form(const Analyzer *analyzer, uint32 form);
 
 /* The bytes that the cache of forms holds. */
@@ -45,7 +77,10 @@ extern void analyzer_forget(Analyzer *analyzer);
 /* Changes when the same text could give other terms: dictionaries, their files, ICU, our rules. */
 extern uint64 analyzer_fingerprint(Oid language);
 
-/* The backend's analyzer for queries: kept between calls, small, and never stale. */
+/* Makes every backend read the dictionaries' files again, once this transaction commits. */
+extern void analyzer_announce_change(void);
+
+/* The backend's analyzer for queries: small, and never stale. It is valid until the next call. */
 extern Analyzer *analyzer_for_queries(Oid language);
 
 #endif

@@ -1,0 +1,149 @@
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "search/query_clauses.h"
+
+/* Nested and repeated boosts stay where a float can multiply and add them. */
+#define MIN_TOTAL_BOOST 1e-6
+#define MAX_TOTAL_BOOST 1e6
+
+Clause *
+clause_create(ClauseKind kind)
+{
+    Clause *clause = palloc(sizeof(Clause));
+
+    *clause = (Clause){.kind = kind, .boost = 1, .field = ANY_FIELD};
+    return clause;
+}
+
+/* A group hands the factor down, so its own boost is always 1. */
+void
+clause_boost(Clause *clause, double factor)
+{
+    ListCell *cell;
+
+    if (factor == 1)
+        return;
+    check_stack_depth();
+    if (clause->kind != CLAUSE_GROUP)
+        clause->boost = Max(Min(clause->boost * factor, MAX_TOTAL_BOOST), MIN_TOTAL_BOOST);
+    foreach (cell, clause->required)
+        clause_boost(lfirst(cell), factor);
+    foreach (cell, clause->optional)
+        clause_boost(lfirst(cell), factor);
+}
+
+static bool
+ask_the_same(const Clause *a, const Clause *b)
+{
+    ListCell *left, *right;
+
+    if (a->kind != b->kind || a->kind == CLAUSE_GROUP || a->field != b->field ||
+        a->max_edits != b->max_edits || list_length(a->terms) != list_length(b->terms))
+        return false;
+    forboth (left, a->terms, right, b->terms)
+    {
+        if (!ask_the_same(lfirst(left), lfirst(right)))
+            return false;
+    }
+    if (a->kind == CLAUSE_PHRASE || a->kind == CLAUSE_EVERYTHING)
+        return true;
+    if (!slices_are_equal(form_term(&a->form), form_term(&b->form)) ||
+        list_length(a->alternatives) != list_length(b->alternatives))
+        return false;
+    forboth (left, a->alternatives, right, b->alternatives)
+    {
+        if (!slices_are_equal(form_term(lfirst(left)), form_term(lfirst(right))))
+            return false;
+    }
+    return a->kind == CLAUSE_TERM || slices_are_equal(form_word(&a->form), form_word(&b->form));
+}
+
+/* A clause that is there already counts again. */
+static List *
+add_clause(List *clauses, Clause *clause)
+{
+    ListCell *cell;
+
+    CHECK_FOR_INTERRUPTS();
+    foreach (cell, clauses)
+    {
+        Clause *known = lfirst(cell);
+
+        if (ask_the_same(known, clause))
+        {
+            known->boost = Min(known->boost + clause->boost, MAX_TOTAL_BOOST);
+            return clauses;
+        }
+    }
+    return lappend(clauses, clause);
+}
+
+/* Adds the clauses, and in place of a group that is only of the same kind, its members. */
+static List *
+add_flattened(List *target, List *clauses, bool all_needed)
+{
+    ListCell *cell;
+
+    foreach (cell, clauses)
+    {
+        Clause *clause = lfirst(cell);
+        List *others = all_needed ? clause->optional : clause->required;
+
+        if (clause->kind == CLAUSE_GROUP && others == NIL && clause->excluded == NIL)
+            target =
+                add_flattened(target, all_needed ? clause->required : clause->optional, all_needed);
+        else
+            target = add_clause(target, clause);
+    }
+    return target;
+}
+
+static Clause *
+make_group(List *required, List *optional, List *excluded)
+{
+    required = add_flattened(NIL, required, true);
+    optional = add_flattened(NIL, optional, false);
+    if (excluded == NIL && list_length(required) + list_length(optional) == 1)
+        return linitial(required != NIL ? required : optional);
+
+    Clause *group = clause_create(CLAUSE_GROUP);
+
+    group->required = required;
+    group->optional = optional;
+    group->excluded = add_flattened(NIL, excluded, false);
+    return group;
+}
+
+void
+item_list_add(ItemList *list, Item item)
+{
+    if (item.clause != NULL)
+        list->clauses[item.role] = lappend(list->clauses[item.role], item.clause);
+}
+
+Item
+item_list_combine(ItemList *list, bool match_all)
+{
+    List *required = list->clauses[ROLE_REQUIRED];
+    List *bare = list->clauses[ROLE_BARE];
+    List *excluded = list->clauses[ROLE_EXCLUDED];
+    bool has_only_fillers = required == NIL && bare == NIL;
+
+    if (has_only_fillers)
+        bare = list->clauses[ROLE_FILLER];
+    if (required == NIL && bare == NIL)
+        return excluded == NIL ? NO_ITEM : (Item){make_group(NIL, excluded, NIL), ROLE_EXCLUDED};
+    return (Item){match_all ? make_group(list_concat(required, bare), NIL, excluded)
+                            : make_group(required, bare, excluded),
+                  has_only_fillers && excluded == NIL ? ROLE_FILLER : ROLE_BARE};
+}
+
+Clause *
+item_as_clause(Item item)
+{
+    if (item.clause == NULL || item.role != ROLE_EXCLUDED)
+        return item.clause;
+    return make_group(list_make1(clause_create(CLAUSE_EVERYTHING)), NIL, list_make1(item.clause));
+}

@@ -1,0 +1,109 @@
+#include "postgres.h"
+
+#include <unicode/utf8.h>
+
+#include "text/analyzer.h"
+#include "text/edits.h"
+
+/* Only the cells within MAX_EDITS of the table's diagonal can hold a distance that matters. */
+#define BAND (2 * MAX_EDITS + 1)
+#define TOO_FAR (MAX_EDITS + 1)
+
+/* Row r is for the candidate's first r characters; cell c for the word's first r + c - MAX_EDITS.
+ */
+typedef struct Row
+{
+    UChar32 character; /* the last of those r */
+    uint8 least;
+    uint8 cells[BAND + 1]; /* the last is always TOO_FAR */
+} Row;
+
+struct EditMatcher
+{
+    int max_edits;
+    int length;
+    UChar32 word[MAX_TERM_BYTES];
+    int last_row; /* the rows up to it are filled, for the previous candidate */
+    Row rows[MAX_TERM_BYTES + 1];
+};
+
+EditMatcher *
+edits_begin(const char *word, int length, int max_edits)
+{
+    EditMatcher *matcher = palloc(sizeof(EditMatcher));
+    Row *first = &matcher->rows[0];
+
+    Assert(length <= MAX_TERM_BYTES && max_edits <= MAX_EDITS);
+    matcher->max_edits = max_edits;
+    matcher->length = matcher->last_row = 0;
+    for (int at = 0; at < length; matcher->length++)
+        U8_NEXT(word, at, length, matcher->word[matcher->length]);
+
+    *first = (Row){0};
+    for (int cell = 0; cell <= BAND; cell++)
+    {
+        int taken = cell - MAX_EDITS;
+
+        first->cells[cell] = taken >= 0 && taken <= matcher->length ? taken : TOO_FAR;
+    }
+    return matcher;
+}
+
+static void
+fill_row(EditMatcher *matcher, int number, UChar32 character)
+{
+    const UChar32 *word = matcher->word;
+    Row *row = &matcher->rows[number];
+    const Row *above = row - 1;
+    int left = TOO_FAR;
+
+    row->character = character;
+    row->least = row->cells[BAND] = TOO_FAR;
+    for (int cell = 0; cell < BAND; cell++)
+    {
+        int taken = number + cell - MAX_EDITS;
+        int distance = Min(left, above->cells[cell + 1]) + 1;
+
+        if (taken < 0 || taken > matcher->length)
+            distance = TOO_FAR;
+        else if (taken > 0)
+        {
+            distance = Min(distance, above->cells[cell] + (word[taken - 1] != character));
+            if (number > 1 && taken > 1 && word[taken - 2] == character &&
+                word[taken - 1] == above->character)
+                distance = Min(distance, above[-1].cells[cell] + 1);
+        }
+        left = row->cells[cell] = Min(distance, TOO_FAR);
+        row->least = Min(row->least, left);
+    }
+    matcher->last_row = number;
+}
+
+int
+edits_distance(EditMatcher *matcher, const char *candidate, int length, int *dead_prefix)
+{
+    int beyond = matcher->max_edits + 1;
+    int number = 0;
+
+    Assert(length <= MAX_TERM_BYTES);
+    if (dead_prefix != NULL)
+        *dead_prefix = 0;
+    for (int at = 0; at < length;)
+    {
+        UChar32 character;
+
+        U8_NEXT(candidate, at, length, character);
+        if (++number > matcher->last_row || matcher->rows[number].character != character)
+            fill_row(matcher, number, character);
+        if (matcher->rows[number].least >= beyond)
+        {
+            if (dead_prefix != NULL)
+                *dead_prefix = at;
+            return beyond;
+        }
+    }
+
+    int cell = matcher->length - number + MAX_EDITS;
+
+    return cell >= 0 && cell < BAND ? Min(matcher->rows[number].cells[cell], beyond) : beyond;
+}
