@@ -3,19 +3,26 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).c
 MODULE_big = sync_index
 
 # The install script joins each folder's SQL in this order.
-FOLDERS = text index domain capture run search
+FOLDERS = text index domain capture run search operate exchange
 SOURCES := $(wildcard src/*.c $(FOLDERS:%=src/%/*.c))
 OBJS = $(SOURCES:.c=.o)
 DECLARATIONS := $(wildcard src/*.sql) $(foreach folder,$(FOLDERS),$(sort $(wildcard src/$(folder)/*.sql)))
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 
+PG_CONFIG ?= pg_config
+export PG_CONFIG
+
+# These install what they need and use throw-away servers, so they cannot count on PGXS being there.
+JOBS = test demo bench lint
+.PHONY: $(JOBS)
+
+ifneq ($(filter-out $(JOBS),$(or $(MAKECMDGOALS),all)),)
 LIBRARIES = icu-uc icu-i18n libxxhash
 PG_CPPFLAGS = -Isrc $(shell pkg-config --cflags $(LIBRARIES))
 PG_CFLAGS = -MMD -MP
 SHLIB_LINK = $(shell pkg-config --libs $(LIBRARIES)) -lm
 EXTRA_CLEAN = $(OBJS:.o=.d)
 
-PG_CONFIG ?= pg_config
 PGXS := $(shell $(PG_CONFIG) --pgxs)
 # Nothing here gains from JIT inlining, and bitcode would make clang a build dependency.
 override with_llvm = no
@@ -27,3 +34,20 @@ $(DATA_built): $(DECLARATIONS)
 	cat $^ > $@
 
 -include $(OBJS:.o=.d)
+endif
+
+test:
+	@scripts/packages test
+	scripts/test $(TESTS)
+
+demo:
+	@scripts/packages demo
+	@demo/run
+
+bench:
+	@scripts/packages bench
+	bench/run $(BENCH)
+
+lint:
+	@scripts/packages lint
+	scripts/lint

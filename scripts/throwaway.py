@@ -155,11 +155,23 @@ class Session:
     def column(self, sql: str, *parameters: object) -> list[Any]:
         return [value for (value,) in self.run(sql, *parameters)]
 
+    def peak_memory(self, sql: str, *parameters: object) -> tuple[int, list[Any]]:
+        """Runs a statement. Returns the most memory that it added, in bytes, and its rows."""
+        before = peak = self.memory()
+        self.send(sql, *parameters)
+        while self._connection.poll() != psycopg2.extensions.POLL_OK:
+            peak = max(peak, self.memory())
+            time.sleep(0.002)
+        return peak - before, self.result()
+
+    def memory(self) -> int:
+        """The backend's resident memory in bytes, less what it shares."""
+        status = Path(f"/proc/{self.pid}/status").read_text()
+        return int(status.split("RssAnon:")[1].split()[0]) * 1024
+
     def wait_until_blocked(self, on: str = "Lock") -> None:
         """Returns once the statement that was sent waits on that event, or type of event."""
-        waiting = (
-            "SELECT %s IN (wait_event_type, wait_event) FROM pg_stat_activity WHERE pid = %s"
-        )
+        waiting = "SELECT %s IN (wait_event_type, wait_event) FROM pg_stat_activity WHERE pid = %s"
         with self.server.connect() as watcher:
             wait_until(lambda: watcher.value(waiting, on, self.pid), f"it waits on {on}")
 
