@@ -1,0 +1,58 @@
+"""Lucene, and GIN with ts_rank, doing the same jobs on the same corpus."""
+
+import subprocess
+import tempfile
+from pathlib import Path
+
+from workbench import Figures, Workbench, literal
+
+UPDATED_ROWS = 20_000  # as in LuceneBench.java
+GIN_PASSES = 3
+JARS = ["lucene-core-8*.jar", "lucene-analyzers-common-8*.jar"]
+
+
+def lucene(bench: Workbench) -> Figures:
+    class_path = ":".join(str(max(Path("/usr/share/java").glob(jar))) for jar in JARS)
+    program = Path(__file__).with_name("LuceneBench.java")
+    best: Figures = {}
+    for _ in range(bench.runs):
+        with tempfile.TemporaryDirectory() as folder:
+            output = subprocess.check_output(
+                ["java", "-cp", class_path, program, bench.corpus, bench.queries, folder], text=True
+            )
+        for name, value in map(str.split, output.splitlines()):
+            best[name] = min(float(value), best.get(name, float("inf")))
+    return best
+
+
+def gin_call(kind: str, words: str) -> str:
+    text = {"any": " or ".join(words.split()), "all": words, "phr": f'"{words}"'}[kind[:3]]
+    query = f"websearch_to_tsquery('english', {literal(text)})"
+    return f"""(SELECT id FROM ranked WHERE words @@ {query}
+                ORDER BY ts_rank(words, {query}) DESC LIMIT 10) AS hits"""
+
+
+def gin(bench: Workbench) -> Figures:
+    """Measured once: it is too far behind for the noise to matter."""
+    with bench.copy("ranked"):
+        build = bench.seconds(
+            """ALTER TABLE ranked
+                   ADD words tsvector GENERATED ALWAYS AS (to_tsvector('english', body)) STORED;
+               CREATE INDEX ranked_words ON ranked USING gin (words)"""
+        )
+        bench.seconds("VACUUM (FREEZE, ANALYZE) ranked")
+        return {
+            "build_s": build,
+            "size_mb": bench.db.value("SELECT pg_relation_size('ranked_words')") / 1e6,
+            **bench.query_microseconds(gin_call, GIN_PASSES, runs=1),
+            "update_s": bench.seconds(
+                "UPDATE ranked SET body = body || ' x' WHERE id <= %s", UPDATED_ROWS
+            ),
+        }
+
+
+def compare(bench: Workbench, name: str, ours: float, unit: str, key: str, goal: float) -> None:
+    """Reports a time against Lucene's, which has a goal, and GIN's."""
+    bench.report.faster(name, ours, unit, "Lucene", bench.peer("lucene", lucene).get(key), goal)
+    if theirs := bench.peer("gin", gin).get(key):
+        bench.report.faster("", ours, unit, "GIN + ts_rank", theirs)
