@@ -1,0 +1,58 @@
+"""A run stays within maintenance_work_mem, however large the table or the transaction."""
+
+import pytest
+from domains import BUILD, SYNC, build, changes, define, hits, summary
+
+ALLOWED = 32 << 20
+OVERHEAD = 8 << 20  # a new backend's catalog caches and libraries
+ROWS = 600_000
+
+
+@pytest.fixture
+def run_within_memory(connect):
+    def run(sql):
+        with connect() as session:
+            session.run("SET maintenance_work_mem = %s", ALLOWED >> 10)
+            memory, rows = session.peak_memory(sql)
+        assert memory < ALLOWED + OVERHEAD, sql
+        return rows
+
+    return run
+
+
+def test_many_rows(db, run_within_memory):
+    db.run("CREATE TABLE notes (id int PRIMARY KEY, body text)")
+    define(db)
+    build(db)
+    db.run(
+        """INSERT INTO notes SELECT n, 'common word' || n || ' ' || md5(n::text)
+           FROM generate_series(1, %s) AS n""",
+        ROWS,
+    )
+    assert changes(summary(*run_within_memory(SYNC))) == dict(inserted=ROWS)
+    assert summary(*run_within_memory(BUILD))["inserted"] == ROWS
+    run_within_memory("SELECT sync_index.optimize('d')")
+    assert run_within_memory("SELECT * FROM sync_index.verify('d')") == []
+    assert hits(db, f"word1 word{ROWS}") == [1, ROWS]
+
+    db.run("DELETE FROM notes WHERE id % 10 = 0")
+    rescan = "SELECT * FROM sync_index.sync('d', rescan => true)"
+    assert changes(summary(*run_within_memory(rescan))) == dict(deleted=ROWS // 10)
+
+
+def test_long_rows(db, run_within_memory):
+    db.run("CREATE TABLE notes (id int PRIMARY KEY, body text)")
+    db.run("INSERT INTO notes SELECT n, repeat('word ', 50000) FROM generate_series(1, 400) AS n")
+    define(db)
+    assert summary(*run_within_memory(BUILD))["inserted"] == 400
+
+
+def test_one_transaction_of_more_than_a_gigabyte(db, run_within_memory):
+    db.run("CREATE TABLE notes (id int PRIMARY KEY, body text, attachment text)")
+    db.run("ALTER TABLE notes ALTER attachment SET STORAGE EXTERNAL")
+    define(db)
+    build(db)
+    db.run(
+        "INSERT INTO notes SELECT n, 'big', repeat('x', 100000) FROM generate_series(1, 11000) AS n"
+    )
+    assert summary(*run_within_memory(SYNC)) == dict(read=11000, inserted=11000)
