@@ -13,7 +13,7 @@ PG_CONFIG ?= pg_config
 export PG_CONFIG
 
 # These install what they need and use throw-away servers, so they cannot count on PGXS being there.
-JOBS = test demo bench lint
+JOBS = test sanitize demo bench lint deb dist
 .PHONY: $(JOBS)
 
 ifneq ($(filter-out $(JOBS),$(or $(MAKECMDGOALS),all)),)
@@ -40,6 +40,12 @@ test:
 	@scripts/packages test
 	scripts/test $(TESTS)
 
+# The sanitizer's own memory would fail the tests that measure a run's.
+sanitize: export COPT += -fsanitize=address,undefined -fno-sanitize-recover=all
+sanitize:
+	@scripts/packages test
+	scripts/test --ignore=test/test_memory.py $(TESTS)
+
 demo:
 	@scripts/packages demo
 	@demo/run
@@ -51,3 +57,12 @@ bench:
 lint:
 	@scripts/packages lint
 	scripts/lint
+
+deb:
+	@scripts/packages deb
+	scripts/deb $(EXTVERSION)
+
+dist: RELEASE = $(EXTENSION)-$(EXTVERSION)
+dist:
+	@mkdir -p build
+	git archive --prefix=$(RELEASE)/ --output=build/$(RELEASE).zip HEAD
