@@ -1,0 +1,100 @@
+/* Documents that are analyzed and wait in memory to become a segment. */
+#ifndef SYNC_INDEX_INDEX_BATCH_H
+#define SYNC_INDEX_INDEX_BATCH_H
+
+#include "index/layout.h"
+#include "text/analyzer.h"
+
+/* A token is its form's number plus 1, or NO_FORM for a position that has none. */
+#define NO_FORM 0
+#define AT_SAME_POSITION 0x80000000
+
+/* What the postings need to know of a span. It is small because it is read at random. */
+typedef struct SpanFacts
+{
+    uint64 document : 31;
+    uint64 weight : 17;
+    uint64 length : 16;
+} SpanFacts;
+
+typedef struct SpanExtent
+{
+    uint32 token_end;
+    uint32 first_position;
+} SpanExtent;
+
+typedef struct BatchDocument
+{
+    const char *bytes; /* its key, then its details */
+    uint32 details_length;
+    uint16 key_length;
+    ShortFloat length;
+    int32 source;
+    uint32 hash;
+} BatchDocument;
+
+/* A key to sort, and a number that goes with it. */
+typedef struct SortedKey
+{
+    uint64 abbreviation;
+    const char *bytes;
+    uint32 length;
+    uint32 number;
+} SortedKey;
+
+typedef ARRAY_OF(SortedKey) SortedKeys;
+
+typedef struct Batch
+{
+    MemoryContext context;
+    Analyzer *analyzer;
+    bool has_weights;
+    ARRAY_OF(uint32) tokens;
+    ARRAY_OF(SpanFacts) span_facts;
+    ARRAY_OF(SpanExtent) span_extents;
+    ARRAY_OF(BatchDocument) documents;
+    SortedKeys joined_rows; /* dictionary keys, with their documents */
+
+    /* Finds documents by key. It is filled only as far as someone has asked. */
+    struct BatchKeys_hash *keys;
+
+    /* Where batch_keep puts bytes next. */
+    char *free_bytes;
+    Size free_byte_count;
+
+    /* For the document being added. */
+    ARRAY_OF(StoredSpan) spans;
+    StringInfoData scratch;
+} Batch;
+
+/* It has a memory context of its own, under the current one. */
+extern Batch *batch_create(Analyzer *analyzer);
+extern void batch_destroy(Batch *batch);
+
+extern void batch_add(Batch *batch, const Document *document);
+extern bool batch_contains(Batch *batch, int32 source, Key key);
+
+/* The least memory in which the batch can be written, counting what it and the analyzer hold. */
+extern Size batch_memory(const Batch *batch);
+
+extern SegmentInfo batch_write(Batch *batch, Store *store, Size memory);
+
+/* Copies bytes to where they last as long as the batch. */
+extern Key batch_keep(Batch *batch, Key bytes);
+
+static inline SortedKey
+sorted_key(Key key, uint32 number)
+{
+    return (SortedKey){key_abbreviation(key), key.bytes, key.length, number};
+}
+
+static inline Key
+key_of_sorted(const SortedKey *sorted)
+{
+    return (Key){sorted->bytes, sorted->length};
+}
+
+/* By key, then by number. */
+extern void sort_keys(SortedKey *keys, Size count);
+
+#endif

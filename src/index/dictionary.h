@@ -1,0 +1,64 @@
+/*
+ * A segment's sorted dictionary. It has three kinds of key, told apart by their first byte:
+ *
+ *   0x00, source, join, key   a joined row, with the documents that own it
+ *   a term                    with its documents, and the words that it was made from
+ *   0xFF, word, 0x00, term    a word that does not start with its term, so that it can be found
+ */
+#ifndef SYNC_INDEX_INDEX_DICTIONARY_H
+#define SYNC_INDEX_INDEX_DICTIONARY_H
+
+#include "index/records.h"
+
+#define JOINED_ROW_MARK '\0'
+#define IRREGULAR_WORD_MARK '\xFF'
+
+/* In a payload's first varint, below the count of documents. */
+#define ENTRY_IS_INLINE 1
+#define ENTRY_HAS_WORDS 2
+#define ENTRY_HAS_VARIANTS 4
+#define ENTRY_FLAG_BITS 3
+
+typedef struct TermEntry
+{
+    uint32 documents;  /* counting deleted ones; 0 if the segment lacks the term */
+    bool has_variants; /* it has several words, and each position says which */
+    uint64 postings;
+    uint64 words;
+    uint64 words_end;
+} TermEntry;
+
+extern void dictionary_open(RecordCursor *cursor, Segment *segment);
+
+/* Of the term or joined row that the cursor is at. */
+extern TermEntry dictionary_entry(const RecordCursor *cursor);
+
+extern TermEntry dictionary_find(RecordCursor *cursor, Key key);
+
+extern void append_joined_row_key(StringInfo buffer, int32 source, uint16 join, Key key);
+extern void append_irregular_word_key(StringInfo buffer, Key word, Key term);
+
+/* Both point into `key`. */
+extern void split_irregular_word_key(const Segment *segment, Key key, Key *word, Key *term);
+
+/* Walks a term's words, as they were written. */
+typedef struct WordCursor
+{
+    Segment *segment;
+    TermEntry entry;
+    Key term;
+    uint64 offset;
+
+    int32 variant;
+    StringInfoData word;
+    uint32 documents; /* counting deleted ones */
+} WordCursor;
+
+extern void words_init(WordCursor *cursor, Segment *segment);
+extern void words_start(WordCursor *cursor, Key term, const TermEntry *entry);
+extern bool words_next(WordCursor *cursor);
+
+/* Moves to one word of the term. Returns false if the term lacks it. */
+extern bool words_find(WordCursor *cursor, Key word);
+
+#endif

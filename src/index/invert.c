@@ -1,0 +1,331 @@
+/*
+ * A counting sort on the analyzer's form numbers. Each pass over the tokens gathers the occurrences
+ * of as many consecutive terms as memory allows.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+
+#include "index/dictionary.h"
+#include "index/invert.h"
+#include "index/term_writer.h"
+
+/* The least memory is enough for about this many passes. */
+#define MOST_PASSES 4
+
+/* Per form: its share of the dictionary's spool, and of the irregular words. */
+#define WRITING_BYTES_PER_FORM 32
+
+/* Indexed by token. The forms of one term share the counters of the most common one. */
+typedef struct Route
+{
+    uint32 leader;
+    uint32 variant;
+    uint32 next_slot; /* 0, which takes what is not wanted, unless the term is in this pass */
+    uint32 count;
+} Route;
+
+typedef struct Slot
+{
+    uint32 span;
+    uint32 position;
+    uint32 variant;
+} Slot;
+
+typedef struct Inverter
+{
+    Batch *batch;
+    TermWriter *writer;
+    Route *routes;
+    SortedKeys forms; /* their terms and tokens */
+    Slot *slots;
+    ARRAY_OF(Key) words;
+    SortedKeys irregular_words;
+} Inverter;
+
+Size
+invert_least_memory(const Batch *batch)
+{
+    return batch->tokens.count * sizeof(Slot) / MOST_PASSES +
+           analyzer_form_count(batch->analyzer) *
+               (sizeof(Route) + sizeof(SortedKey) + WRITING_BYTES_PER_FORM);
+}
+
+static void
+write_joined_rows(Batch *batch, TermWriter *writer)
+{
+    const SortedKey *rows = batch->joined_rows.items;
+    Size count = batch->joined_rows.count;
+
+    if (count > 0)
+        sort_keys(batch->joined_rows.items, count);
+    for (Size i = 0; i < count;)
+    {
+        Key key = key_of_sorted(&rows[i]);
+
+        term_writer_start(writer, key, NULL, 0);
+        for (; i < count && key_equals(key_of_sorted(&rows[i]), key); i++)
+            term_writer_add(writer, &(Occurrence){rows[i].number, 0, 0, UNIT_WEIGHT, 0}, 1);
+        term_writer_end(writer);
+    }
+}
+
+static void
+count_and_sort_forms(Inverter *inverter)
+{
+    const Batch *batch = inverter->batch;
+    uint32 form_count = analyzer_form_count(batch->analyzer);
+    Route *routes = allocate_zeroed_array(form_count + 1, sizeof(Route));
+
+    for (Size i = 0; i < batch->tokens.count; i++)
+        routes[batch->tokens.items[i] & ~AT_SAME_POSITION].count++;
+    ARRAY_RESERVE(inverter->forms, form_count + 1);
+    for (uint32 token = 1; token <= form_count; token++)
+    {
+        if (routes[token].count == 0)
+            continue;
+
+        Form form = analyzer_form(batch->analyzer, token - 1);
+
+        *ARRAY_PUSH(inverter->forms) = sorted_key((Key){form.term, form.term_length}, token);
+    }
+    sort_keys(inverter->forms.items, inverter->forms.count);
+    inverter->routes = routes;
+}
+
+static Key
+word_of(const Inverter *inverter, const SortedKey *sorted)
+{
+    Form form = analyzer_form(inverter->batch->analyzer, sorted->number - 1);
+
+    return (Key){form.word, form.word_length};
+}
+
+static int
+compare_form_words(const void *a, const void *b, void *inverter)
+{
+    return key_compare(word_of(inverter, a), word_of(inverter, b));
+}
+
+static int
+compare_word_counts(const void *left, const void *right, void *routes)
+{
+    const Route *a = (Route *) routes + ((const SortedKey *) left)->number;
+    const Route *b = (Route *) routes + ((const SortedKey *) right)->number;
+
+    return a->count != b->count ? COMPARE_NUMBERS(b->count, a->count)
+                                : COMPARE_NUMBERS(a->variant, b->variant);
+}
+
+/*
+ * Several forms can have one word, as "Cafe" and "cafe" do. This gives each form its word's count
+ * and a number for that word, and sorts the forms with the most common word first.
+ */
+static void
+sort_by_word(Inverter *inverter, SortedKey *forms, Size count)
+{
+    Route *routes = inverter->routes;
+
+    qsort_arg(forms, count, sizeof(SortedKey), compare_form_words, inverter);
+    for (Size first = 0, end; first < count; first = end)
+    {
+        Route word = {.variant = first, .count = routes[forms[first].number].count};
+
+        for (end = first + 1;
+             end < count && compare_form_words(&forms[first], &forms[end], inverter) == 0; end++)
+            word.count += routes[forms[end].number].count;
+        for (Size i = first; i < end; i++)
+            routes[forms[i].number] = word;
+    }
+    qsort_arg(forms, count, sizeof(SortedKey), compare_word_counts, routes);
+}
+
+/* Numbers the words of one term's forms. Returns how many occurrences the term has. */
+static uint32
+route_term(Inverter *inverter, SortedKey *forms, Size count)
+{
+    Route *routes = inverter->routes;
+    uint32 occurrences = 0;
+    uint32 words = 0;
+    uint32 last_word = PG_UINT32_MAX;
+
+    if (count > 1)
+        sort_by_word(inverter, forms, count);
+    for (Size i = 0; i < count; i++)
+    {
+        Route *route = &routes[forms[i].number];
+
+        if (route->variant != last_word)
+        {
+            occurrences += route->count;
+            words++;
+        }
+        last_word = route->variant;
+        *route = (Route){.leader = forms[0].number, .variant = words - 1};
+    }
+    return routes[forms[0].number].count = occurrences;
+}
+
+/* Returns the most occurrences that a term has. */
+static Size
+route_forms(Inverter *inverter)
+{
+    SortedKey *forms = inverter->forms.items;
+    Size most = 0;
+
+    for (Size first = 0, end; first < inverter->forms.count; first = end)
+    {
+        for (end = first + 1; end < inverter->forms.count; end++)
+            if (forms[end].abbreviation != forms[first].abbreviation ||
+                !key_equals(key_of_sorted(&forms[end]), key_of_sorted(&forms[first])))
+                break;
+
+        Size occurrences = route_term(inverter, forms + first, end - first);
+
+        most = Max(most, occurrences);
+    }
+    return most;
+}
+
+/* Gives slots to the terms from form `first` on, while they fit. Returns the first left out. */
+static Size
+plan_pass(Inverter *inverter, Size first, Size capacity)
+{
+    Size used = 0;
+
+    for (; first < inverter->forms.count; first++)
+    {
+        Route *route = &inverter->routes[inverter->forms.items[first].number];
+
+        if (used + route->count > capacity)
+            break;
+        route->next_slot = 1 + used;
+        used += route->count;
+    }
+    return first;
+}
+
+static void
+fill_slots(Inverter *inverter)
+{
+    const Batch *batch = inverter->batch;
+    const uint32 *token = batch->tokens.items;
+    Route *routes = inverter->routes;
+    Slot *slots = inverter->slots;
+
+    for (uint32 span = 0; span < batch->span_extents.count; span++)
+    {
+        const uint32 *end = batch->tokens.items + batch->span_extents.items[span].token_end;
+        uint32 position = batch->span_extents.items[span].first_position - 1;
+
+        CHECK_FOR_INTERRUPTS();
+        for (; token < end; token++)
+        {
+            const Route *route = &routes[*token & ~AT_SAME_POSITION];
+            uint32 slot = routes[route->leader].next_slot;
+
+            position += !(*token & AT_SAME_POSITION);
+            slots[slot] = (Slot){span, position, route->variant};
+            routes[route->leader].next_slot = slot + (slot != 0);
+        }
+    }
+}
+
+static void
+write_slots(Inverter *inverter, const Slot *slots, uint32 count)
+{
+    const SpanFacts *spans = inverter->batch->span_facts.items;
+    Occurrence occurrences[OCCURRENCE_BATCH];
+
+    for (const Slot *end = slots + count; slots < end; slots += OCCURRENCE_BATCH)
+    {
+        int size = Min(OCCURRENCE_BATCH, end - slots);
+
+        for (int i = 0; i < size; i++)
+        {
+            SpanFacts span = spans[slots[i].span];
+
+            occurrences[i] = (Occurrence){span.document, slots[i].position, slots[i].variant,
+                                          span.weight, span.length};
+        }
+        term_writer_add(inverter->writer, occurrences, size);
+    }
+}
+
+static void
+add_word(Inverter *inverter, Key word, Key term)
+{
+    Batch *batch = inverter->batch;
+
+    *ARRAY_PUSH(inverter->words) = word;
+    if (key_starts_with(word, term))
+        return;
+    batch->scratch.len = 0;
+    append_irregular_word_key(&batch->scratch, word, term);
+    *ARRAY_PUSH(inverter->irregular_words) =
+        sorted_key(batch_keep(batch, buffer_key(&batch->scratch)), 0);
+}
+
+/* Writes the term whose forms start at `first`. Returns where the next term's start. */
+static Size
+write_term(Inverter *inverter, Size first)
+{
+    const SortedKey *forms = inverter->forms.items;
+    Key term = key_of_sorted(&forms[first]);
+    Route *route = &inverter->routes[forms[first].number];
+    Size end = first;
+
+    inverter->words.count = 0;
+    for (; end < inverter->forms.count; end++)
+    {
+        const Route *member = &inverter->routes[forms[end].number];
+
+        if (member->leader != route->leader)
+            break;
+        if (member->variant == inverter->words.count)
+            add_word(inverter, word_of(inverter, &forms[end]), term);
+    }
+    term_writer_start(inverter->writer, term, inverter->words.items, inverter->words.count);
+    write_slots(inverter, inverter->slots + route->next_slot - route->count, route->count);
+    term_writer_end(inverter->writer);
+    route->next_slot = 0;
+    return end;
+}
+
+static void
+write_irregular_words(Inverter *inverter)
+{
+    SortedKeys *words = &inverter->irregular_words;
+
+    if (words->count > 0)
+        sort_keys(words->items, words->count);
+    for (Size i = 0; i < words->count; i++)
+        term_writer_add_irregular_word(inverter->writer, key_of_sorted(&words->items[i]));
+}
+
+void
+invert_batch(Batch *batch, Output *output, Size spare_memory)
+{
+    Inverter inverter = {.batch = batch, .writer = term_writer_begin(output)};
+    Size tokens = batch->tokens.count;
+    Size capacity = Min(tokens, tokens / MOST_PASSES + spare_memory / sizeof(Slot));
+
+    write_joined_rows(batch, inverter.writer);
+    count_and_sort_forms(&inverter);
+
+    Size largest_term = route_forms(&inverter);
+
+    capacity = Max(capacity, largest_term);
+    inverter.slots = allocate_array(1 + capacity, sizeof(Slot));
+    for (Size form = 0; form < inverter.forms.count;)
+    {
+        Size end = plan_pass(&inverter, form, capacity);
+
+        fill_slots(&inverter);
+        while (form < end)
+            form = write_term(&inverter, form);
+    }
+    pfree(inverter.slots);
+    write_irregular_words(&inverter);
+    term_writer_finish(inverter.writer);
+}

@@ -1,0 +1,35 @@
+/* Finds a segment's document by its source and key. */
+#ifndef SYNC_INDEX_INDEX_KEYS_H
+#define SYNC_INDEX_INDEX_KEYS_H
+
+#include "index/documents.h"
+
+extern uint32 key_hash(int32 source, Key key);
+
+/* The section of key hashes holds these, in ascending order. */
+static inline uint64
+key_hash_entry(uint32 hash, uint32 document)
+{
+    return (uint64) hash << 32 | document;
+}
+
+extern uint64 segment_key_hash_entry(Segment *segment, uint32 number);
+
+typedef struct KeyFinder
+{
+    Segment *segment;
+    RecordCursor documents; /* at the document last found */
+    SourceRun run;
+    uint32 expected; /* the document after that one */
+} KeyFinder;
+
+extern void key_finder_open(KeyFinder *finder, Segment *segment);
+
+/*
+ * Looks for a live document in the segments of `count` finders. Keys tend to come in the order in
+ * which they were stored, so it first tries each segment's next document. Returns the number of
+ * the finder whose cursor is at the document, or -1.
+ */
+extern int key_finders_find(KeyFinder *finders, int count, int32 source, Key key);
+
+#endif

@@ -1,0 +1,349 @@
+#include "postgres.h"
+
+#include <float.h>
+
+#include "miscadmin.h"
+
+#include "index/layout.h"
+#include "index/postings.h"
+#include "index/term_writer.h"
+
+/* A list this short goes into its dictionary entry, which saves an offset and a read. */
+#define MAX_INLINE_POSTINGS 8
+#define MAX_INLINE_POSITION_BYTES 32
+
+typedef struct WordTally
+{
+    uint32 documents;
+    uint32 last_document;
+} WordTally;
+
+struct TermWriter
+{
+    Output *output;
+    RecordWriter dictionary;
+    StringInfoData payload;
+
+    /* The term. */
+    Key key;
+    const Key *words;
+    uint32 word_count;
+    ARRAY_OF(WordTally) tallies;
+    StringInfoData word_list;
+    uint32 written_documents;
+    Spool skip_entries;
+
+    /* The block. Its positions are written as they come, ahead of its documents. */
+    uint64 positions_start;
+    StringInfoData positions;
+    StringInfoData block;
+    uint32 first;
+    int size;
+    uint32 documents[BLOCK_POSTINGS];
+    uint32 extra_counts[BLOCK_POSTINGS];
+    uint32 frequencies[BLOCK_POSTINGS];
+    ShortFloat lengths[BLOCK_POSTINGS];
+
+    /* The run of positions. */
+    uint32 last_position;
+    int run_size;
+    uint32 gaps[RUN_VALUES];
+    uint32 variants[RUN_VALUES];
+};
+
+TermWriter *
+term_writer_begin(Output *output)
+{
+    TermWriter *writer = palloc0(sizeof(TermWriter));
+
+    writer->output = output;
+    records_begin(&writer->dictionary, output, RECORDS_SORTED);
+    spool_init(&writer->skip_entries, output);
+    initStringInfo(&writer->payload);
+    initStringInfo(&writer->word_list);
+    initStringInfo(&writer->positions);
+    initStringInfo(&writer->block);
+    ARRAY_RESERVE(writer->tallies, 1);
+    return writer;
+}
+
+void
+term_writer_start(TermWriter *writer, Key key, const Key *words, uint32 word_count)
+{
+    writer->key = key;
+    writer->words = words;
+    writer->word_count = word_count;
+    ARRAY_RESERVE(writer->tallies, word_count);
+    for (uint32 i = 0; i < word_count; i++)
+        writer->tallies.items[i] = (WordTally){0, NO_DOCUMENT};
+    writer->written_documents = 0;
+    writer->positions_start = writer->output->info.bytes;
+    writer->first = 0;
+}
+
+static void
+write_buffer(TermWriter *writer, StringInfo buffer)
+{
+    output_write(writer->output, buffer->data, buffer->len);
+    buffer->len = 0;
+}
+
+static void
+end_position_run(TermWriter *writer)
+{
+    if (writer->positions.len >= CHUNK_BYTES)
+        write_buffer(writer, &writer->positions);
+    run_append(&writer->positions, writer->gaps, writer->run_size);
+    if (writer->word_count > 1)
+        run_append(&writer->positions, writer->variants, writer->run_size);
+    writer->run_size = 0;
+}
+
+static uint32
+greatest_common_divisor(uint32 a, uint32 b)
+{
+    return b == 0 ? a : greatest_common_divisor(b, a % b);
+}
+
+static bool
+block_has_weights(const TermWriter *writer)
+{
+    bool differs = false;
+
+    for (int i = 0; i < writer->size; i++)
+        differs |= writer->frequencies[i] != ((uint64) writer->extra_counts[i] + 1) * UNIT_WEIGHT;
+    return differs;
+}
+
+static void
+append_frequencies(const TermWriter *writer, StringInfo buffer)
+{
+    uint32 multiples[BLOCK_POSTINGS];
+    uint32 unit = 0;
+
+    for (int i = 0; i < writer->size; i++)
+        unit = greatest_common_divisor(writer->frequencies[i], unit);
+    unit = Max(unit, 1);
+    for (int i = 0; i < writer->size; i++)
+        multiples[i] = writer->frequencies[i] / unit - 1;
+    append_varint(buffer, unit);
+    run_append(buffer, multiples, writer->size);
+}
+
+/* `distance` leads back to the block's positions. It is 0 if they follow. */
+static void
+append_block(const TermWriter *writer, StringInfo buffer, uint64 distance)
+{
+    uint32 gaps[BLOCK_POSTINGS];
+    bool has_weights = block_has_weights(writer);
+
+    gaps[0] = writer->documents[0] - writer->first;
+    for (int i = 1; i < writer->size; i++)
+        gaps[i] = writer->documents[i] - writer->documents[i - 1] - 1;
+    append_varint(buffer, distance << 1 | (has_weights ? BLOCK_HAS_WEIGHTS : 0));
+    run_append(buffer, gaps, writer->size);
+    run_append(buffer, writer->extra_counts, writer->size);
+    if (has_weights)
+        append_frequencies(writer, buffer);
+}
+
+static BlockBound
+bound_of_block(const TermWriter *writer)
+{
+    float slope = BM25_B / output_reference_length(writer->output);
+    float least_damping = FLT_MAX;
+    float least_inverse = FLT_MAX;
+    float least_ratio = FLT_MAX;
+
+    for (int i = 0; i < writer->size; i++)
+    {
+        float inverse = (float) UNIT_WEIGHT / (float) (int32) writer->frequencies[i];
+        float ratio = short_float_decode(writer->lengths[i]) * inverse;
+        float damping = (float) (1 - BM25_B) * inverse + slope * ratio;
+
+        least_damping = Min(least_damping, damping);
+        least_inverse = Min(least_inverse, inverse);
+        least_ratio = Min(least_ratio, ratio);
+    }
+    return (BlockBound){short_float_encode(least_damping), short_float_encode(least_inverse),
+                        short_float_encode(least_ratio)};
+}
+
+static void
+add_skip_entry(TermWriter *writer, uint64 offset)
+{
+    BlockBound bound = bound_of_block(writer);
+    uint8 entry[SKIP_ENTRY_BYTES];
+
+    store32(entry, writer->documents[writer->size - 1]);
+    store16(entry + 4, bound.damping);
+    store16(entry + 6, bound.inverse_frequency);
+    store64(entry + 8, offset << 16 | bound.length_per_frequency);
+    append_bytes(spool_buffer(&writer->skip_entries), entry, sizeof(entry));
+}
+
+/* Writes the block and its remaining positions. Returns the block's offset. */
+static uint64
+write_block(TermWriter *writer)
+{
+    write_buffer(writer, &writer->positions);
+
+    uint64 offset = writer->output->info.bytes;
+
+    append_block(writer, &writer->block, offset - writer->positions_start);
+    write_buffer(writer, &writer->block);
+    writer->positions_start = writer->output->info.bytes;
+    return offset;
+}
+
+static void
+end_full_block(TermWriter *writer)
+{
+    end_position_run(writer);
+    add_skip_entry(writer, write_block(writer));
+    writer->written_documents += BLOCK_POSTINGS;
+    writer->first = writer->documents[BLOCK_POSTINGS - 1] + 1;
+    writer->size = 0;
+}
+
+/*
+ * Adds occurrences until the block or the run is full, and returns how many. Whether one starts a
+ * new document is unpredictable, so that decides masks, not branches.
+ */
+static int
+add_while_room(TermWriter *writer, const Occurrence *occurrences, int count)
+{
+    int at = writer->size - 1;
+    uint32 document = at >= 0 ? writer->documents[at] : NO_DOCUMENT;
+    uint32 extra_count = at >= 0 ? writer->extra_counts[at] : 0;
+    uint32 frequency = at >= 0 ? writer->frequencies[at] : 0;
+    uint32 position = writer->last_position;
+    uint32 *gaps = writer->gaps + writer->run_size;
+    uint32 *variants = writer->variants + writer->run_size;
+    int added = 0;
+
+    for (count = Min(count, RUN_VALUES - writer->run_size); added < count; added++)
+    {
+        const Occurrence *occurrence = &occurrences[added];
+        int is_new = occurrence->document != document;
+        uint32 carried = (uint32) is_new - 1;
+
+        if (unlikely(at + is_new == BLOCK_POSTINGS))
+            break;
+        at += is_new;
+        document = occurrence->document;
+        extra_count = (extra_count + 1) & carried;
+        frequency = Min((frequency & carried) + occurrence->weight, MAX_FREQUENCY);
+        gaps[added] = occurrence->position - (position & carried);
+        variants[added] = occurrence->variant;
+        position = occurrence->position;
+        writer->documents[at] = document;
+        writer->extra_counts[at] = extra_count;
+        writer->frequencies[at] = frequency;
+        writer->lengths[at] = occurrence->length;
+    }
+    writer->size = at + 1;
+    writer->run_size += added;
+    writer->last_position = position;
+    return added;
+}
+
+void
+term_writer_add(TermWriter *writer, const Occurrence *occurrences, int count)
+{
+    for (int i = 0; i < count && writer->word_count > 1; i++)
+    {
+        WordTally *tally = &writer->tallies.items[occurrences[i].variant];
+
+        tally->documents += tally->last_document != occurrences[i].document;
+        tally->last_document = occurrences[i].document;
+    }
+    for (int done = 0; done < count;)
+    {
+        if (writer->size == BLOCK_POSTINGS &&
+            occurrences[done].document != writer->documents[BLOCK_POSTINGS - 1])
+            end_full_block(writer);
+        else if (writer->run_size == RUN_VALUES)
+            end_position_run(writer);
+        done += add_while_room(writer, occurrences + done, count - done);
+    }
+}
+
+/* A word that only deleted documents had keeps its number, but not its text. */
+static void
+list_words(TermWriter *writer)
+{
+    StringInfo list = &writer->word_list;
+
+    list->len = 0;
+    if (writer->word_count == 1 && !key_equals(writer->words[0], writer->key))
+        append_key_change(list, writer->key, writer->words[0]);
+    for (uint32 i = 0; i < writer->word_count && writer->word_count > 1; i++)
+    {
+        uint32 documents = writer->tallies.items[i].documents;
+
+        append_key_change(list, writer->key, documents > 0 ? writer->words[i] : writer->key);
+        append_varint(list, documents);
+    }
+}
+
+/* Writes the rest of a list that is not inline. Returns the offset that its entry gives. */
+static uint64
+write_last_block(TermWriter *writer)
+{
+    uint64 offset = write_block(writer);
+
+    if (writer->written_documents == 0)
+        return offset;
+    add_skip_entry(writer, offset);
+    offset = writer->output->info.bytes;
+    spool_drain(&writer->skip_entries, writer->output);
+    return offset;
+}
+
+void
+term_writer_end(TermWriter *writer)
+{
+    StringInfo payload = &writer->payload;
+    uint64 documents = writer->written_documents + writer->size;
+
+    CHECK_FOR_INTERRUPTS();
+    if (documents == 0)
+        return;
+    end_position_run(writer);
+    list_words(writer);
+
+    bool is_inline = documents <= MAX_INLINE_POSTINGS &&
+                     writer->positions.len <= MAX_INLINE_POSITION_BYTES &&
+                     writer->positions_start == writer->output->info.bytes;
+
+    payload->len = 0;
+    append_varint(payload, documents << ENTRY_FLAG_BITS | (is_inline ? ENTRY_IS_INLINE : 0) |
+                               (writer->word_list.len > 0 ? ENTRY_HAS_WORDS : 0) |
+                               (writer->word_count > 1 ? ENTRY_HAS_VARIANTS : 0));
+    if (writer->word_list.len > 0)
+        append_varint(payload, writer->word_list.len);
+    append_bytes(payload, writer->word_list.data, writer->word_list.len);
+    if (is_inline)
+    {
+        append_block(writer, payload, 0);
+        append_bytes(payload, writer->positions.data, writer->positions.len);
+        writer->positions.len = 0;
+    }
+    else
+        append_varint(payload, write_last_block(writer));
+    writer->size = 0;
+    records_add(&writer->dictionary, writer->key, buffer_key(payload));
+}
+
+void
+term_writer_add_irregular_word(TermWriter *writer, Key key)
+{
+    records_add(&writer->dictionary, key, (Key){"", 0});
+}
+
+void
+term_writer_finish(TermWriter *writer)
+{
+    records_finish(&writer->dictionary, writer->output, SECTION_NAME(SECTION_TERMS));
+}

@@ -1,0 +1,37 @@
+/* Writes a segment's dictionary and postings, one key after another in ascending order. */
+#ifndef SYNC_INDEX_INDEX_TERM_WRITER_H
+#define SYNC_INDEX_INDEX_TERM_WRITER_H
+
+#include "index/output.h"
+
+typedef struct TermWriter TermWriter;
+
+typedef struct Occurrence
+{
+    uint32 document;
+    uint32 position;
+    uint32 variant;    /* which of the term's words it is */
+    uint32 weight;     /* adds to the document's frequency */
+    ShortFloat length; /* the document's */
+} Occurrence;
+
+/* How many occurrences are worth gathering for one call. */
+#define OCCURRENCE_BATCH 256
+
+/* The output must have its documents already. */
+extern TermWriter *term_writer_begin(Output *output);
+
+/* The key and the words must last until the term ends. A joined row has no words. */
+extern void term_writer_start(TermWriter *writer, Key key, const Key *words, uint32 word_count);
+
+/* Takes occurrences in order of document and position. */
+extern void term_writer_add(TermWriter *writer, const Occurrence *occurrences, int count);
+
+/* A term with no occurrences is left out. */
+extern void term_writer_end(TermWriter *writer);
+
+extern void term_writer_add_irregular_word(TermWriter *writer, Key key);
+
+extern void term_writer_finish(TermWriter *writer);
+
+#endif
