@@ -10,6 +10,9 @@
 #define ONE_EDIT_CHARACTERS 3
 #define TWO_EDITS_CHARACTERS 6
 
+/* What it adds to a score that two words, written with no space between, are found in a row. */
+#define IN_A_ROW_BOOST 0.25f
+
 /* What stands at one position of the text. */
 typedef struct Unit
 {
@@ -27,6 +30,12 @@ typedef struct Reading
     bool is_address;
     Unit *units;
     int count;
+
+    /* For read_loosely */
+    ItemList parts;
+    List *in_a_row; /* phrases of two neighbouring parts */
+    int last_start; /* the units of the last part that was not a filler */
+    int last_end;
 } Reading;
 
 void
@@ -126,7 +135,8 @@ make_pattern(Reading *reading, Clause *clause, ClauseKind kind)
     clause->kind = kind;
 }
 
-/* The option `fuzzy` spares exclusions and stop words, and numbers, which are rarely typos. */
+/* The option `fuzzy` spares exclusions and stop words, and numbers and C++, which are rarely typos.
+ */
 static void
 allow_typos(Reading *reading, Clause *clause)
 {
@@ -135,7 +145,7 @@ allow_typos(Reading *reading, Clause *clause)
 
     if (edits == EDITS_NOT_GIVEN && reading->state->options->fuzzy &&
         !reading->setting.is_negated && !clause->form.is_stop_word &&
-        !has_class(word, CHARACTER_DIGIT))
+        !has_class(word, CHARACTER_DIGIT) && !has_class(word, CHARACTER_PLUS))
         edits = EDITS_BY_LENGTH;
     if (edits == EDITS_BY_LENGTH)
     {
@@ -286,6 +296,25 @@ make_item(Reading *reading, int first, int end)
     return (Item){clause, is_filler ? ROLE_FILLER : ROLE_BARE};
 }
 
+static void
+add_part(Reading *reading, int first, int end)
+{
+    Item part = make_item(reading, first, end);
+
+    item_list_add(&reading->parts, part);
+    if (part.role == ROLE_FILLER)
+        return;
+    if (first > 0 && first == reading->last_end && !reading->suffixes.is_prefix)
+    {
+        Clause *phrase = make_phrase(reading, reading->last_start, end);
+
+        phrase->boost = IN_A_ROW_BOOST;
+        reading->in_a_row = lappend(reading->in_a_row, phrase);
+    }
+    reading->last_start = first;
+    reading->last_end = end;
+}
+
 static bool
 is_korean(Slice spelling)
 {
@@ -298,7 +327,7 @@ is_korean(Slice spelling)
  * it stopped. ICU has no Korean dictionary, so there each pair is a word.
  */
 static int
-add_characters(Reading *reading, int first, ItemList *items)
+add_characters(Reading *reading, int first)
 {
     const Unit *units = reading->units;
     uint32 start = units[first].word.start;
@@ -310,7 +339,7 @@ add_characters(Reading *reading, int first, ItemList *items)
     if (last > first && is_korean(spelling_of(reading, first)))
     {
         for (; first < last; first++)
-            item_list_add(items, make_item(reading, first, first + 2));
+            add_part(reading, first, first + 2);
         return last + 1;
     }
 
@@ -322,7 +351,7 @@ add_characters(Reading *reading, int first, ItemList *items)
         while (end <= last && units[end].word.start < start + ends[i])
             end++;
         if (end > first)
-            item_list_add(items, make_item(reading, first, end));
+            add_part(reading, first, end);
     }
     return first;
 }
@@ -353,26 +382,41 @@ is_hyphenated_pair(const Reading *reading)
            reading->units[1].word.kind == WORD_PLAIN;
 }
 
+/* The phrases only add to the score: whatever has one has its parts. */
+static Item
+combine_parts(Reading *reading)
+{
+    List **lists = reading->parts.clauses;
+
+    if (reading->in_a_row == NIL)
+        return item_list_combine(&reading->parts, reading->state->options->match_all);
+    if (reading->state->options->match_all)
+    {
+        lists[ROLE_REQUIRED] = lists[ROLE_BARE];
+        lists[ROLE_BARE] = NIL;
+    }
+    lists[ROLE_BARE] = list_concat(lists[ROLE_BARE], reading->in_a_row);
+    return item_list_combine(&reading->parts, false);
+}
+
 /* Each word counts on its own, unless it is tied to its neighbour. */
 static Item
 read_loosely(Reading *reading)
 {
-    ItemList items = {0};
-
     reading->is_address = is_address(reading->text);
     for (int first = 0, end; first < reading->count; first = end)
     {
         if (reading->units[first].word.kind == WORD_CHARACTER)
         {
-            end = add_characters(reading, first, &items);
+            end = add_characters(reading, first);
             continue;
         }
         for (end = first + 1; is_tied_to_next(reading, end - 1);)
             end++;
-        item_list_add(&items, make_item(reading, first, end));
+        add_part(reading, first, end);
     }
 
-    Item item = item_list_combine(&items, reading->state->options->match_all);
+    Item item = combine_parts(reading);
 
     return is_hyphenated_pair(reading) ? or_without_hyphen(reading, item) : item;
 }

@@ -68,6 +68,10 @@ plain_variant(UChar32 code)
     length = unorm2_normalize(unorm2_getNFKCInstance(&status), source, length, plain,
                               lengthof(plain), &status);
     check_icu(status);
+
+    /* Arabic has letters that show a vowel mark alone, on a space or a stroke. */
+    if (u_isalpha(code) && (plain[0] == ' ' || plain[0] == ARABIC_TATWEEL))
+        return plain[1];
     U16_NEXT(plain, at, length, code);
     return at == length ? code : U_SENTINEL;
 }

@@ -60,8 +60,8 @@ load(Buffer *buffer, Slice spelling)
 {
     UErrorCode status = U_ZERO_ERROR;
 
-    buffer->units = buffer->storage[0];
-    buffer->spare = buffer->storage[1];
+    buffer->units = &buffer->storage[0][0];
+    buffer->spare = &buffer->storage[1][0];
     u_strFromUTF8WithSub(buffer->units, MAX_UNITS, &buffer->length, spelling.bytes, spelling.length,
                          0xFFFD, NULL, &status);
     check_icu(status);
@@ -123,7 +123,7 @@ tidy_for_dictionaries(UChar32 previous, UChar32 code, UChar *out, int32 length)
 {
     if (code == CAPITAL_DOTTED_I)
         out[length++] = 'i';
-    else if (!character_is_ignorable(code))
+    else if (code != ' ' && !character_is_ignorable(code))
         U16_APPEND_UNSAFE(out, length, code);
     return length;
 }
