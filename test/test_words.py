@@ -143,7 +143,7 @@ def test_long_runs_without_spaces_lose_nothing(db):
 INFLECTIONS = {
     "arabic": "الكتاب كتاب",
     "armenian": "գրքերում գրքեր",
-    "basque": "etxeak etxeko",
+    "basque": "etxeak etxeetan",
     "catalan": "ràpides ràpid",
     "danish": "bøgerne bøger",
     "dutch": "boeken boek",
