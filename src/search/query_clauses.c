@@ -60,16 +60,14 @@ ask_the_same(const Clause *a, const Clause *b)
     return a->kind == CLAUSE_TERM || slices_are_equal(form_word(&a->form), form_word(&b->form));
 }
 
-/* A clause that is there already counts again. */
+/* A clause that is among the first `known_count` already counts again. */
 static List *
-add_clause(List *clauses, Clause *clause)
+add_clause(List *clauses, int known_count, Clause *clause)
 {
-    ListCell *cell;
-
     CHECK_FOR_INTERRUPTS();
-    foreach (cell, clauses)
+    for (int i = 0; i < known_count; i++)
     {
-        Clause *known = lfirst(cell);
+        Clause *known = list_nth(clauses, i);
 
         if (ask_the_same(known, clause))
         {
@@ -80,31 +78,36 @@ add_clause(List *clauses, Clause *clause)
     return lappend(clauses, clause);
 }
 
-/* Adds the clauses, and in place of a group that is only of the same kind, its members. */
+/*
+ * The clauses without repeats, and with its members in place of a group that is only of the same
+ * kind. Those are distinct already, so no two clauses are compared twice, however deep they lie.
+ */
 static List *
-add_flattened(List *target, List *clauses, bool all_needed)
+flatten(List *clauses, bool all_needed)
 {
-    ListCell *cell;
+    List *flat = NIL;
+    ListCell *cell, *member;
 
     foreach (cell, clauses)
     {
         Clause *clause = lfirst(cell);
         List *others = all_needed ? clause->optional : clause->required;
+        int known_count = list_length(flat);
 
-        if (clause->kind == CLAUSE_GROUP && others == NIL && clause->excluded == NIL)
-            target =
-                add_flattened(target, all_needed ? clause->required : clause->optional, all_needed);
+        if (clause->kind != CLAUSE_GROUP || others != NIL || clause->excluded != NIL)
+            flat = add_clause(flat, known_count, clause);
         else
-            target = add_clause(target, clause);
+            foreach (member, all_needed ? clause->required : clause->optional)
+                flat = add_clause(flat, known_count, lfirst(member));
     }
-    return target;
+    return flat;
 }
 
 static Clause *
 make_group(List *required, List *optional, List *excluded)
 {
-    required = add_flattened(NIL, required, true);
-    optional = add_flattened(NIL, optional, false);
+    required = flatten(required, true);
+    optional = flatten(optional, false);
     if (excluded == NIL && list_length(required) + list_length(optional) == 1)
         return linitial(required != NIL ? required : optional);
 
@@ -112,7 +115,7 @@ make_group(List *required, List *optional, List *excluded)
 
     group->required = required;
     group->optional = optional;
-    group->excluded = add_flattened(NIL, excluded, false);
+    group->excluded = flatten(excluded, false);
     return group;
 }
 

@@ -48,6 +48,12 @@ query_check_limit(size_t amount, int limit, const char *what)
 }
 
 static void
+count_word(QueryState *state)
+{
+    query_check_limit(++state->word_count, MAX_QUERY_WORDS, "words");
+}
+
+static void
 read_units(Reading *reading)
 {
     Splitter splitter;
@@ -63,7 +69,7 @@ read_units(Reading *reading)
                 reading->units[reading->count - 1].pair = *word;
                 continue;
             }
-            query_check_limit(++reading->state->word_count, MAX_QUERY_WORDS, "words");
+            count_word(reading->state);
             reading->units[reading->count++] = (Unit){.word = *word};
         }
     }
@@ -428,7 +434,10 @@ query_words(QueryState *state, const Lexeme *lexeme, Setting setting)
     bool is_quoted = lexeme->kind == LEXEME_QUOTED;
 
     if (!is_quoted && lexeme->text.length == 0)
+    {
+        count_word(state);
         return (Item){clause_create(CLAUSE_EVERYTHING), ROLE_FILLER};
+    }
     read_units(&reading);
     if (reading.count == 0)
         return NO_ITEM;

@@ -1,6 +1,7 @@
 #include "postgres.h"
 
-#include "catalog/namespace.h"
+#include "catalog/pg_conversion.h"
+#include "catalog/pg_namespace.h"
 #include "lib/stringinfo.h"
 #include "mb/pg_wchar.h"
 #include "miscadmin.h"
@@ -23,7 +24,7 @@ slice_is_ascii(Slice slice)
 static Oid
 find_conversion(int from, int to)
 {
-    Oid conversion = FindDefaultConversionProc(from, to);
+    Oid conversion = FindDefaultConversion(PG_CATALOG_NAMESPACE, from, to);
 
     if (!OidIsValid(conversion))
         ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),
