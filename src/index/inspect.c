@@ -10,7 +10,7 @@
 #include "index/writer.h"
 
 void
-index_drop(int32 index)
+index_clear(int32 index)
 {
     Store *store = store_open_for_writing(index);
 

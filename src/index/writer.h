@@ -67,7 +67,7 @@ extern void index_writer_finish(IndexWriter *writer, bool merge_all);
 extern void index_writer_discard(IndexWriter *writer);
 
 /* Removes every segment without reading it, so that it works on a damaged index. */
-extern void index_drop(int32 index);
+extern void index_clear(int32 index);
 
 extern IndexSize index_size(int32 index);
 
