@@ -1,0 +1,89 @@
+#include "postgres.h"
+
+#include "access/xact.h"
+#include "utils/resowner.h"
+
+#include "attempt.h"
+
+static ErrorData *
+run_in_subtransaction(Step step, void *context, bool keep)
+{
+    MemoryContext memory = CurrentMemoryContext;
+    ResourceOwner owner = CurrentResourceOwner;
+    ErrorData *volatile error = NULL;
+
+    BeginInternalSubTransaction(NULL);
+    MemoryContextSwitchTo(memory);
+    PG_TRY();
+    {
+        step(context);
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(memory);
+        error = CopyErrorData();
+        FlushErrorState();
+    }
+    PG_END_TRY();
+
+    if (keep && error == NULL)
+        ReleaseCurrentSubTransaction();
+    else
+        RollbackAndReleaseCurrentSubTransaction();
+    MemoryContextSwitchTo(memory);
+    CurrentResourceOwner = owner;
+
+    if (error && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
+        ReThrowError(error);
+    return error;
+}
+
+ErrorData *
+attempt(Step step, void *context)
+{
+    return run_in_subtransaction(step, context, true);
+}
+
+ErrorData *
+attempt_and_undo(Step step, void *context)
+{
+    return run_in_subtransaction(step, context, false);
+}
+
+void
+advise_on_error(Step step, void *context, const Advice *advice)
+{
+    MemoryContext memory = CurrentMemoryContext;
+
+    PG_TRY();
+    {
+        step(context);
+    }
+    PG_CATCH();
+    {
+        MemoryContextSwitchTo(memory);
+
+        ErrorData *error = CopyErrorData();
+        int category = ERRCODE_TO_CATEGORY(error->sqlerrcode);
+
+        FlushErrorState();
+        if (category == ERRCODE_SYNTAX_ERROR_OR_ACCESS_RULE_VIOLATION ||
+            category == ERRCODE_DATA_EXCEPTION || category == ERRCODE_FEATURE_NOT_SUPPORTED ||
+            category == ERRCODE_INVALID_SCHEMA_NAME)
+        {
+            if (error->detail == NULL && advice->detail)
+                error->detail = pstrdup(advice->detail);
+            if (error->hint == NULL || advice->replaces_hint)
+                error->hint = pstrdup(advice->hint);
+        }
+        /* The position is in the step's SQL, not in what the client sent. */
+        if (error->cursorpos > 0 && advice->sql)
+        {
+            error->internalpos = error->cursorpos;
+            error->internalquery = pstrdup(advice->sql);
+        }
+        error->cursorpos = 0;
+        ReThrowError(error);
+    }
+    PG_END_TRY();
+}

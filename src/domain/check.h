@@ -1,0 +1,13 @@
+/* Refuses a definition that no run could use. */
+#ifndef SYNC_INDEX_DOMAIN_CHECK_H
+#define SYNC_INDEX_DOMAIN_CHECK_H
+
+#include "domain/plan.h"
+
+/* Before its SQL is parsed: whether the options go together. */
+extern void check_options(const Domain *domain, const Part *part);
+
+/* Once it is planned, within owner_enter: its types, its SQL, and the owner's rights. */
+extern void check_plan(const PartPlan *plan, const Parameters *parameters);
+
+#endif

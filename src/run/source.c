@@ -1,0 +1,185 @@
+#include "postgres.h"
+
+#include "utils/memutils.h"
+
+#include "compat.h"
+#include "run/fetch.h"
+#include "run/hooks.h"
+#include "run/source.h"
+#include "run/trackers.h"
+
+/* Keys whose rows are read again. */
+typedef struct Batch
+{
+    SourceRun *source;
+    bool deletes_absent;
+    const Key *keys;
+    int count;
+    bool *is_found;
+} Batch;
+
+typedef struct KeyScan
+{
+    const SourceRun *source;
+    int64 kept;
+} KeyScan;
+
+/* Returns false if this run has had the key before. */
+static bool
+put(SourceRun *source, const Document *document, bool key_is_fresh)
+{
+    Verdict verdict = index_writer_put(source->run->writer, document, key_is_fresh);
+
+    source->counts.inserted += verdict == VERDICT_NEW;
+    source->counts.updated += verdict == VERDICT_CHANGED;
+    source->counts.unchanged += verdict == VERDICT_UNCHANGED;
+    if (source->run->on_change && (verdict == VERDICT_NEW || verdict == VERDICT_CHANGED))
+        hooks_call_on_change(source, document->key,
+                             verdict == VERDICT_NEW ? "inserted" : "updated");
+    return verdict != VERDICT_SEEN;
+}
+
+static void
+note_deleted(Key key, void *context)
+{
+    SourceRun *source = context;
+
+    source->counts.deleted++;
+    if (source->run->on_change == NULL)
+        return;
+
+    MemoryContext memory =
+        AllocSetContextCreate(CurrentMemoryContext, "sync_index hook", ALLOCSET_SMALL_SIZES);
+    MemoryContext caller = MemoryContextSwitchTo(memory);
+
+    hooks_call_on_change(source, key, "deleted");
+    MemoryContextSwitchTo(caller);
+    MemoryContextDelete(memory);
+}
+
+/* For the run's first read of the source, in which no key has been seen. */
+static void
+put_first(const Document *document, void *context)
+{
+    SourceRun *source = context;
+    const PartPlan *plan = source_root(source)->plan;
+
+    if (!put(source, document, plan->key_is_unique))
+        fetch_refuse_duplicate(plan->part, document->key);
+}
+
+static void
+put_again(const Document *document, void *context)
+{
+    const Batch *batch = context;
+    const Key *wanted =
+        bsearch(&document->key, batch->keys, batch->count, sizeof(Key), key_compare);
+
+    /* A key can be equal to one that is wanted and be spelled differently, as 1.0 and 1.00 are. */
+    if (wanted)
+    {
+        if (batch->is_found[wanted - batch->keys])
+            fetch_refuse_duplicate(source_definition(batch->source), document->key);
+        batch->is_found[wanted - batch->keys] = true;
+    }
+    put(batch->source, document, false);
+}
+
+static void
+read_batch(const Key *keys, int count, void *context)
+{
+    Batch batch = *(Batch *) context;
+    SourceRun *source = batch.source;
+    const Part *part = source_definition(source);
+
+    batch.keys = keys;
+    batch.count = count;
+    batch.is_found = palloc0(count * sizeof(bool));
+
+    /* After a rescan, and in a change table, every row that there is has been read. */
+    if (!source->is_rescan && !part_is_change_table(part))
+        fetch_documents(source, &(Selection){SELECT_KEYS, keys, count}, put_again, &batch);
+    for (int i = 0; batch.deletes_absent && i < count; i++)
+        if (!batch.is_found[i] &&
+            index_writer_delete_unseen(source->run->writer, part->id, keys[i]))
+            note_deleted(keys[i], source);
+}
+
+static void
+read_keys(SourceRun *source, KeySet *keys, bool deletes_absent)
+{
+    key_set_read(keys, read_batch, &(Batch){source, deletes_absent});
+}
+
+static void
+keep(Key key, void *context)
+{
+    KeyScan *scan = context;
+
+    scan->kept +=
+        index_writer_keep(scan->source->run->writer, source_definition(scan->source)->id, key);
+}
+
+static void
+sweep(SourceRun *source)
+{
+    index_writer_sweep(source->run->writer, source_definition(source)->id, note_deleted, source);
+}
+
+/* Timestamps do not show deletes, but a scan of the keys does. */
+static void
+delete_vanished(SourceRun *source)
+{
+    const PartRun *root = source_root(source);
+    KeyScan scan = {source};
+
+    fetch_keys(source->run, root->plan, generate_keys(root->plan), OPEN_WINDOW, keep, &scan);
+    sweep(source);
+    if (scan.kept > root->progress->documents + source->counts.inserted - source->counts.deleted)
+        ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
+                errmsg("%s has more than one row with the same key", part_label(root->plan->part)),
+                errhint("sync_index.verify lists such keys."));
+}
+
+static void
+read_changes(SourceRun *source)
+{
+    KeySet *changed = key_set_create();
+
+    trackers_find_changed(source, changed);
+    if (trackers_read_window_directly(source))
+        fetch_documents(source, &(Selection){SELECT_WINDOW}, put_first, source);
+    read_keys(source, changed, source->deletes_by_absence);
+}
+
+void
+source_apply(SourceRun *source)
+{
+    PartRun *root = source_root(source);
+    const Part *part = root->plan->part;
+    KeySet *deleted = key_set_create();
+
+    if (source->starts_empty)
+    {
+        index_writer_sweep(source->run->writer, part->id, NULL, NULL);
+        root->progress->documents = 0;
+    }
+    source->is_rescan |= trackers_want_rescan(source);
+    if (source->is_rescan)
+        fetch_documents(source, &(Selection){SELECT_ALL}, put_first, source);
+    else if (part_is_change_table(part))
+        fetch_documents(source, &(Selection){SELECT_WINDOW}, put_first, source);
+    else
+        read_changes(source);
+
+    if (!source->starts_empty)
+        trackers_find_deleted(source, root, deleted);
+    read_keys(source, deleted, true);
+
+    if (!source->deletes_by_absence)
+        return;
+    if (source->is_rescan)
+        sweep(source);
+    else if (root->plan->tracking == TRACK_TIMESTAMP && part->sql[DELETED_QUERY] == NULL)
+        delete_vanished(source);
+}
