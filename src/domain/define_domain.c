@@ -25,7 +25,7 @@
 
 PG_FUNCTION_INFO_V1(sync_index_create_domain);
 PG_FUNCTION_INFO_V1(sync_index_alter_domain);
-PG_FUNCTION_INFO_V1(sync_index_clear_domain);
+PG_FUNCTION_INFO_V1(sync_index_drop_domain);
 
 static void
 refuse_if_temporary(Oid namespace, const char *name)
@@ -202,7 +202,7 @@ sync_index_alter_domain(PG_FUNCTION_ARGS)
 }
 
 Datum
-sync_index_clear_domain(PG_FUNCTION_ARGS)
+sync_index_drop_domain(PG_FUNCTION_ARGS)
 {
     static const char *const tables[] = {"run_log",           "indexed_item", "source_state",
                                          "source_definition", "domain_state", "domain_definition"};

@@ -22,8 +22,8 @@
 PG_FUNCTION_INFO_V1(sync_index_add_source);
 PG_FUNCTION_INFO_V1(sync_index_add_query_source);
 PG_FUNCTION_INFO_V1(sync_index_add_join);
-PG_FUNCTION_INFO_V1(sync_index_clear_source);
-PG_FUNCTION_INFO_V1(sync_index_clear_join);
+PG_FUNCTION_INFO_V1(sync_index_drop_source);
+PG_FUNCTION_INFO_V1(sync_index_drop_join);
 
 static List *
 unnamed_columns(const List *entries)
@@ -329,7 +329,7 @@ drop_parts(Domain *domain, Part *top)
 }
 
 Datum
-sync_index_clear_source(PG_FUNCTION_ARGS)
+sync_index_drop_source(PG_FUNCTION_ARGS)
 {
     const Row *arguments = row_of_arguments(fcinfo);
     Domain *domain = domain_lock(row_text(arguments, "domain"), false);
@@ -356,7 +356,7 @@ sync_index_clear_source(PG_FUNCTION_ARGS)
 }
 
 Datum
-sync_index_clear_join(PG_FUNCTION_ARGS)
+sync_index_drop_join(PG_FUNCTION_ARGS)
 {
     const Row *arguments = row_of_arguments(fcinfo);
     Domain *domain = domain_lock(row_text(arguments, "domain"), false);

@@ -7,7 +7,7 @@
 
 PG_FUNCTION_INFO_V1(sync_index_build);
 PG_FUNCTION_INFO_V1(sync_index_sync);
-PG_FUNCTION_INFO_V1(sync_index_clear_data);
+PG_FUNCTION_INFO_V1(sync_index_drop_data);
 PG_FUNCTION_INFO_V1(sync_index_optimize);
 
 static Datum
@@ -45,7 +45,7 @@ sync_index_sync(PG_FUNCTION_ARGS)
 }
 
 Datum
-sync_index_clear_data(PG_FUNCTION_ARGS)
+sync_index_drop_data(PG_FUNCTION_ARGS)
 {
     return command(fcinfo, RUN_DROP_DATA);
 }
