@@ -70,14 +70,6 @@ compare_sorted_keys(const SortedKey *a, const SortedKey *b)
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
-#define ST_SORT sort_hash_entries
-#define ST_ELEMENT_TYPE uint64
-#define ST_COMPARE(a, b) COMPARE_NUMBERS(*(a), *(b))
-#define ST_CHECK_FOR_INTERRUPTS
-#define ST_SCOPE static
-#define ST_DEFINE
-#include "lib/sort_template.h"
-
 Batch *
 batch_create(Analyzer *analyzer)
 {
@@ -278,12 +270,12 @@ static void
 write_key_hashes(const Batch *batch, Output *output)
 {
     Size count = batch->documents.count;
-    uint64 *entries = allocate_array(count, sizeof(uint64));
+    Pair *entries = allocate_array(count, sizeof(Pair));
     uint64 start = output->info.bytes;
 
     for (Size i = 0; i < count; i++)
-        entries[i] = key_hash_entry(batch->documents.items[i].hash, i);
-    sort_hash_entries(entries, count);
+        entries[i] = pair_of(batch->documents.items[i].hash, i);
+    pairs_sort_by_first(entries, count);
     for (Size i = 0; i < count; i++)
         output_write64(output, entries[i]);
     output_end_section(output, SECTION_NAME(SECTION_KEY_HASHES), start, count);

@@ -19,13 +19,13 @@ key_hash(int32 source, Key key)
     return XXH3_64bits_withSeed(key.bytes, key.length, (uint32) source) >> 32;
 }
 
-uint64
+Pair
 segment_key_hash_entry(Segment *segment, uint32 number)
 {
     uint64 offset = segment->sections[SECTION_KEY_HASHES].offset + (uint64) number * sizeof(uint64);
-    uint64 entry = load64(segment_bytes(segment, offset, sizeof(uint64)));
+    Pair entry = load64(segment_bytes(segment, offset, sizeof(uint64)));
 
-    if ((uint32) entry >= segment->info.documents)
+    if (pair_second(entry) >= segment->info.documents)
         segment_damaged(segment, "a key's document is missing");
     return entry;
 }
@@ -51,7 +51,7 @@ find_hash(Segment *segment, uint32 hash)
         uint32 guess = low + (guesses < INTERPOLATED_GUESSES
                                   ? (hash - low_hash) * (high - low) / (high_hash - low_hash + 1)
                                   : (high - low) / 2);
-        uint32 found = segment_key_hash_entry(segment, guess) >> 32;
+        uint32 found = pair_first(segment_key_hash_entry(segment, guess));
 
         if (found < hash)
         {
@@ -97,11 +97,11 @@ try_hash(KeyFinder *finder, int32 source, Key key, uint32 hash)
 
     for (uint32 number = find_hash(segment, hash); number < segment->info.documents; number++)
     {
-        uint64 entry = segment_key_hash_entry(segment, number);
+        Pair entry = segment_key_hash_entry(segment, number);
 
-        if (entry >> 32 != hash)
+        if (pair_first(entry) != hash)
             break;
-        if (try_document(finder, (uint32) entry, source, key))
+        if (try_document(finder, pair_second(entry), source, key))
             return true;
         CHECK_FOR_INTERRUPTS();
     }

@@ -3,17 +3,12 @@
 #define SYNC_INDEX_INDEX_KEYS_H
 
 #include "index/documents.h"
+#include "index/pairs.h"
 
 extern uint32 key_hash(int32 source, Key key);
 
-/* The section of key hashes holds these, in ascending order. */
-static inline uint64
-key_hash_entry(uint32 hash, uint32 document)
-{
-    return (uint64) hash << 32 | document;
-}
-
-extern uint64 segment_key_hash_entry(Segment *segment, uint32 number);
+/* The section of key hashes holds pairs of a hash and a document, in ascending order. */
+extern Pair segment_key_hash_entry(Segment *segment, uint32 number);
 
 typedef struct KeyFinder
 {

@@ -59,7 +59,7 @@ typedef struct HashCursor
 {
     MergeInput *input;
     uint32 next;
-    uint64 entry; /* renumbered */
+    Pair entry; /* renumbered */
 } HashCursor;
 
 static bool
@@ -69,10 +69,10 @@ next_live_hash(HashCursor *cursor)
 
     while (cursor->next < segment->info.documents)
     {
-        uint64 entry = segment_key_hash_entry(segment, cursor->next++);
-        uint32 document = merge_renumber(cursor->input, (uint32) entry);
+        Pair entry = segment_key_hash_entry(segment, cursor->next++);
+        uint32 document = merge_renumber(cursor->input, pair_second(entry));
 
-        cursor->entry = key_hash_entry(entry >> 32, document);
+        cursor->entry = pair_of(pair_first(entry), document);
         if (document != NO_DOCUMENT)
             return true;
     }

@@ -38,6 +38,18 @@ postings_create(Segment *segment)
     return postings;
 }
 
+void
+postings_destroy(Postings *postings)
+{
+    if (postings->reader)
+    {
+        pfree(postings->reader->positions.items);
+        pfree(postings->reader->variants.items);
+        pfree(postings->reader);
+    }
+    pfree(postings);
+}
+
 static void
 enter_block(Postings *postings, uint32 block, uint32 first, SkipEntry skip)
 {

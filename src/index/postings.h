@@ -65,6 +65,7 @@ typedef struct Postings
 } Postings;
 
 extern Postings *postings_create(Segment *segment);
+extern void postings_destroy(Postings *postings);
 extern void postings_start(Postings *postings, const TermEntry *entry);
 
 /* Only a list of several blocks has these. */

@@ -1,0 +1,311 @@
+/*
+ * Combines required, optional and excluded scorers. Candidates come from the rarest required one
+ * or, by MaxScore, from those optional ones that a match cannot do without. The others are only
+ * asked about the candidates that can still reach the minimum.
+ */
+#include "postgres.h"
+
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+
+#include "search/scorer.h"
+
+/* The parser's groups, and one more for a typo. */
+#define MAX_GROUP_DEPTH (4 * MAX_QUERY_DEPTH)
+
+/* Shared by the groups at one depth, and kept between searches. No user code runs in a window. */
+typedef struct Workspace
+{
+    Hits own;
+    Hits child;
+    Score sums[MAX_WINDOW];
+} Workspace;
+
+static Workspace *workspaces[MAX_GROUP_DEPTH];
+
+typedef struct Child
+{
+    Scorer *scorer;
+    Score bound; /* in the current window */
+} Child;
+
+typedef struct Children
+{
+    Child *items;
+    int count;
+} Children;
+
+typedef struct GroupScorer
+{
+    Scorer base;
+    Workspace *workspace;
+    Children required; /* the rarest first */
+    Children optional;
+    Children excluded;
+    Window bounded; /* the window that the bounds are for */
+    Score bound;
+} GroupScorer;
+
+typedef enum Role
+{
+    ROLE_REQUIRED,
+    ROLE_OPTIONAL,
+    ROLE_EXCLUDED
+} Role;
+
+/* What is left of `minimum` if `others` is added later. */
+static inline Score
+still_needed(Score minimum, Score others)
+{
+    return minimum > others ? minimum - others : 0;
+}
+
+static uint32
+group_next(Scorer *base, uint32 from)
+{
+    const GroupScorer *group = (GroupScorer *) base;
+    uint32 least = NO_DOCUMENT;
+
+    if (group->required.count > 0)
+        return group->required.items[0].scorer->next(group->required.items[0].scorer, from);
+    for (int i = 0; i < group->optional.count && least > from; i++)
+    {
+        Scorer *child = group->optional.items[i].scorer;
+        uint32 next = child->next(child, from);
+
+        least = Min(least, next);
+    }
+    return least;
+}
+
+static Score
+sum_bounds(const Children *children, Window window, bool needs_all)
+{
+    Score sum = 0;
+
+    for (Child *child = children->items; child < children->items + children->count; child++)
+    {
+        child->bound = child->scorer->bound(child->scorer, window);
+        if (needs_all && child->bound == 0)
+            return 0;
+        sum += child->bound;
+    }
+    return sum;
+}
+
+static Score
+group_bound(Scorer *base, Window window)
+{
+    GroupScorer *group = (GroupScorer *) base;
+
+    if (group->bounded.from != window.from || group->bounded.to != window.to)
+    {
+        group->bounded = window;
+        group->bound = sum_bounds(&group->required, window, true);
+        if (group->bound > 0 || group->required.count == 0)
+            group->bound += sum_bounds(&group->optional, window, false);
+    }
+    return group->bound;
+}
+
+/* Adds the child's scores to the hits, and keeps those that fit its role and reach `minimum`. */
+static pg_attribute_always_inline void
+apply_child(const GroupScorer *group, Scorer *child, Role role, Score minimum, Hits *hits)
+{
+    Score *scores = group->workspace->child.scores;
+    int kept = 0;
+
+    child->probe(child, hits, scores);
+    for (int i = 0; i < hits->count; i++)
+    {
+        Score score = hits->scores[i] + scores[i];
+        bool fits = role == ROLE_OPTIONAL || (scores[i] > 0) == (role == ROLE_REQUIRED);
+
+        hits_add_if(hits, &kept, hits->documents[i], score, fits & (score >= minimum));
+    }
+    hits->count = kept;
+}
+
+/* The order changes little from one window to the next, which suits an insertion sort. */
+static void
+sort_by_bound(const Children *children)
+{
+    for (int i = 1; i < children->count; i++)
+    {
+        Child child = children->items[i];
+        int at = i;
+
+        for (; at > 0 && children->items[at - 1].bound < child.bound; at--)
+            children->items[at] = children->items[at - 1];
+        children->items[at] = child;
+    }
+}
+
+/*
+ * Lists what the first `count` optional children match, if it reaches `needed`. A child may hold
+ * back a match that could not reach `minimum` even with the best of all the others.
+ */
+static void
+collect_union(GroupScorer *group, int count, Window window, Score minimum, Score needed, Hits *hits)
+{
+    Hits *found = &group->workspace->child;
+    Score *sums = group->workspace->sums;
+    uint64 touched[MAX_WINDOW / 64];
+    uint64 reached[MAX_WINDOW / 64];
+    int words = BITMAP_WORDS(window.to - window.from);
+    int kept = 0;
+
+    memset(touched, 0, words * sizeof(uint64));
+    memset(reached, 0, words * sizeof(uint64));
+    for (const Child *child = group->optional.items; child < group->optional.items + count; child++)
+    {
+        CHECK_FOR_INTERRUPTS();
+        child->scorer->collect(child->scorer, window,
+                               still_needed(minimum, group->bound - child->bound), found);
+        for (int i = 0; i < found->count; i++)
+        {
+            uint32 slot = found->documents[i] - window.from;
+            Score sum = (sums[slot] & -(Score) bitmap_test(touched, slot)) + found->scores[i];
+
+            sums[slot] = sum;
+            bitmap_set(touched, slot);
+            reached[slot / 64] |= (uint64) (sum >= needed) << (slot % 64);
+        }
+    }
+    for (int word = 0; word < words; word++)
+        for (uint64 bits = reached[word]; bits != 0; bits &= bits - 1)
+        {
+            uint32 slot = word * 64 + pg_rightmost_one_pos64(bits);
+
+            hits_add_if(hits, &kept, window.from + slot, sums[slot], true);
+        }
+    hits->count = kept;
+}
+
+/* Returns how many optional children have been added, and sets `rest` to the others' bound. */
+static int
+collect_from_optional(GroupScorer *group, Window window, Score minimum, Score *rest, Hits *hits)
+{
+    const Child *children = group->optional.items;
+    int essential = group->optional.count;
+
+    for (*rest = 0; *rest + children[essential - 1].bound < minimum; essential--)
+        *rest += children[essential - 1].bound;
+    if (essential == 1)
+        children[0].scorer->collect(children[0].scorer, window, minimum - *rest, hits);
+    else
+        collect_union(group, essential, window, minimum, minimum - *rest, hits);
+    return essential;
+}
+
+static void
+collect_from_required(GroupScorer *group, Window window, Score minimum, Score *rest, Hits *hits)
+{
+    const Child *children = group->required.items;
+
+    *rest = group->bound - children[0].bound;
+    children[0].scorer->collect(children[0].scorer, window, still_needed(minimum, *rest), hits);
+    for (int i = 1; i < group->required.count && hits->count > 0; i++)
+    {
+        *rest -= children[i].bound;
+        apply_child(group, children[i].scorer, ROLE_REQUIRED, still_needed(minimum, *rest), hits);
+    }
+}
+
+static void
+group_collect(Scorer *base, Window window, Score minimum, Hits *hits)
+{
+    GroupScorer *group = (GroupScorer *) base;
+    int added = 0;
+    Score rest;
+
+    CHECK_FOR_INTERRUPTS();
+    minimum = Max(minimum, 1);
+    hits->count = 0;
+    if (group_bound(base, window) < minimum)
+        return;
+    sort_by_bound(&group->optional);
+    if (group->required.count > 0)
+        collect_from_required(group, window, minimum, &rest, hits);
+    else
+        added = collect_from_optional(group, window, minimum, &rest, hits);
+    for (const Child *child = group->optional.items + added; rest > 0 && hits->count > 0; child++)
+    {
+        rest -= child->bound;
+        apply_child(group, child->scorer, ROLE_OPTIONAL, still_needed(minimum, rest), hits);
+    }
+    for (int i = 0; i < group->excluded.count && hits->count > 0; i++)
+        apply_child(group, group->excluded.items[i].scorer, ROLE_EXCLUDED, 0, hits);
+}
+
+static void
+group_probe(Scorer *base, const Hits *candidates, Score *scores)
+{
+    Hits *own = &((GroupScorer *) base)->workspace->own;
+    Window window = {candidates->documents[0], candidates->documents[candidates->count - 1] + 1};
+
+    group_collect(base, window, 0, own);
+    for (int i = 0, at = 0; i < candidates->count; i++)
+    {
+        while (at < own->count && own->documents[at] < candidates->documents[i])
+            at++;
+        scores[i] =
+            at < own->count && own->documents[at] == candidates->documents[i] ? own->scores[at] : 0;
+    }
+}
+
+static Children
+create_children(View *view, List *steps, double scale, int depth)
+{
+    Children children = {palloc(list_length(steps) * sizeof(Child)), 0};
+    ListCell *cell;
+
+    foreach (cell, steps)
+    {
+        Scorer *scorer = scorer_create(view, lfirst(cell), scale, depth + 1);
+
+        if (scorer)
+            children.items[children.count++] = (Child){scorer, 0};
+    }
+    return children;
+}
+
+static int
+compare_costs(const void *a, const void *b)
+{
+    return COMPARE_NUMBERS(((const Child *) a)->scorer->cost, ((const Child *) b)->scorer->cost);
+}
+
+static Workspace *
+workspace_at(int depth)
+{
+    if (depth >= MAX_GROUP_DEPTH)
+        elog(ERROR, "a query's groups are nested more deeply than its parser allows");
+    if (!workspaces[depth])
+        workspaces[depth] = MemoryContextAlloc(TopMemoryContext, sizeof(Workspace));
+    return workspaces[depth];
+}
+
+Scorer *
+group_scorer_create(View *view, const Step *step, double scale, int depth)
+{
+    GroupScorer *group = palloc0(sizeof(GroupScorer));
+
+    group->base = (Scorer){group_next, group_bound, group_collect, group_probe, 0};
+    group->required = create_children(view, step->required, scale, depth);
+    if (group->required.count < list_length(step->required))
+        return NULL;
+    group->optional = create_children(view, step->optional, scale, depth);
+    if (group->required.count + group->optional.count == 0)
+        return NULL;
+    group->excluded = create_children(view, step->excluded, scale, depth);
+    if (group->required.count + group->optional.count == 1 && group->excluded.count == 0)
+        return (group->required.count > 0 ? group->required : group->optional).items[0].scorer;
+    group->workspace = workspace_at(depth);
+    qsort(group->required.items, group->required.count, sizeof(Child), compare_costs);
+    for (int i = 0; i < group->optional.count; i++)
+        group->base.cost += group->optional.items[i].scorer->cost;
+    if (group->required.count > 0)
+        group->base.cost = group->required.items[0].scorer->cost;
+    return &group->base;
+}

@@ -1,0 +1,21 @@
+/* Runs a plan over every view, and hands the visible hits to a collector. */
+#ifndef SYNC_INDEX_SEARCH_SCAN_H
+#define SYNC_INDEX_SEARCH_SCAN_H
+
+#include "search/scorer.h"
+
+typedef struct Collector Collector;
+
+struct Collector
+{
+    /* Takes one window's hits. It must run no search itself. */
+    void (*take)(Collector *collector, View *view, const Hits *hits);
+
+    /* Lower scores are of no use to it. It may raise this at any time. */
+    Score minimum;
+    bool may_raise_minimum;
+};
+
+extern void scan_views(Searcher *searcher, const QueryPlan *plan, Collector *collector);
+
+#endif
