@@ -19,8 +19,8 @@ JOBS = test sanitize demo bench lint deb dist
 ifneq ($(filter-out $(JOBS),$(or $(MAKECMDGOALS),all)),)
 LIBRARIES = icu-uc icu-i18n libxxhash
 PG_CPPFLAGS = -Isrc $(shell pkg-config --cflags $(LIBRARIES))
-PG_CFLAGS = -MMD -MP
-SHLIB_LINK = $(shell pkg-config --libs $(LIBRARIES)) -lm
+PG_CFLAGS = -MMD -MP -fno-semantic-interposition
+SHLIB_LINK = $(shell pkg-config --libs $(LIBRARIES)) -lm -Wl,--version-script=src/exports.map
 EXTRA_CLEAN = $(OBJS:.o=.d)
 
 PGXS := $(shell $(PG_CONFIG) --pgxs)
