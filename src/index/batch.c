@@ -212,6 +212,7 @@ batch_add(Batch *batch, const Document *document)
     check_key(document->key);
     added.length = add_spans(batch, document);
     add_joined_rows(batch, document);
+    batch_add_values(batch, document);
     bytes->len = 0;
     append_bytes(bytes, document->key.bytes, document->key.length);
     append64(bytes, document->signature);
@@ -292,6 +293,7 @@ batch_write(Batch *batch, Store *store, Size memory)
     output->has_weights = batch->has_weights;
     write_documents(batch, output);
     write_key_hashes(batch, output);
+    batch_write_columns(batch, output);
     invert_batch(batch, output, spare_memory);
 
     SegmentInfo info = output_finish(output);

@@ -44,6 +44,8 @@ typedef struct SortedKey
 
 typedef ARRAY_OF(SortedKey) SortedKeys;
 
+typedef struct BatchColumn BatchColumn;
+
 typedef struct Batch
 {
     MemoryContext context;
@@ -54,6 +56,8 @@ typedef struct Batch
     ARRAY_OF(SpanExtent) span_extents;
     ARRAY_OF(BatchDocument) documents;
     SortedKeys joined_rows; /* dictionary keys, with their documents */
+    ARRAY_OF(BatchColumn) columns;
+    Size last_column;
 
     /* Finds documents by key. It is filled only as far as someone has asked. */
     struct BatchKeys_hash *keys;
@@ -78,6 +82,11 @@ extern bool batch_contains(Batch *batch, int32 source, Key key);
 extern Size batch_memory(const Batch *batch);
 
 extern SegmentInfo batch_write(Batch *batch, Store *store, Size memory);
+
+/* The rest is for the files that each handle one part of a batch. */
+
+extern void batch_add_values(Batch *batch, const Document *document);
+extern void batch_write_columns(Batch *batch, Output *output);
 
 /* Copies bytes to where they last as long as the batch. */
 extern Key batch_keep(Batch *batch, Key bytes);

@@ -4,6 +4,8 @@
 
 #define MAX_KEY_BYTES 8192
 #define MAX_FIELDS_PER_SOURCE 1024
+#define MAX_ATTRIBUTES_PER_SOURCE 1024
+#define MAX_VALUE_BYTES 32768
 #define MIN_FIELD_WEIGHT 0.01
 #define MAX_FIELD_WEIGHT 1000.0
 
@@ -16,6 +18,8 @@ typedef struct Key
     const char *bytes;
     uint32 length;
 } Key;
+
+typedef void (*KeyVisitor)(Key key, void *context);
 
 /* One value of a field, such as a column or an array's element. No phrase leaves its span. */
 typedef struct Span
@@ -34,6 +38,14 @@ typedef struct JoinedRow
     Key key;
 } JoinedRow;
 
+/* One value of an attribute, such as a column or an array's element. NULL is no value. */
+typedef struct AttributeValue
+{
+    uint16 attribute; /* numbered within the source */
+    int32 row;        /* in Document.joined_rows, or OWN_ROW */
+    Key bytes;        /* from attribute_encode */
+} AttributeValue;
+
 typedef struct Document
 {
     int32 source;
@@ -43,6 +55,8 @@ typedef struct Document
     int span_count;
     JoinedRow *joined_rows;
     int joined_row_count;
+    AttributeValue *values;
+    int value_count;
 } Document;
 
 #endif

@@ -132,6 +132,7 @@ merge_segments(Store *store, const SegmentInfo *segments, int count, Size memory
     }
     merge_documents(inputs, count, output);
     merge_key_hashes(inputs, count, output);
+    merge_columns(inputs, count, output);
     merge_terms(inputs, count, output);
 
     SegmentInfo merged = output_finish(output);

@@ -35,6 +35,7 @@ merge_renumber(const MergeInput *input, uint32 document)
            pg_popcount64(~input->deleted[document / 64] & below);
 }
 
+extern void merge_columns(MergeInput *inputs, int count, Output *output);
 extern void merge_terms(MergeInput *inputs, int count, Output *output);
 
 #endif

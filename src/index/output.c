@@ -14,6 +14,7 @@ output_begin(Store *store, Size memory)
 
     memset(output, 0, offsetof(Output, chunk));
     output->store = store;
+    ARRAY_RESERVE(output->sections, REQUIRED_SECTIONS);
     output->info.id = store_random_id();
     output->spool_memory = Min(memory / SPOOLS_PER_BUDGET, MAX_SPOOL_MEMORY);
     return output;

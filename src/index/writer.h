@@ -28,7 +28,6 @@ typedef struct IndexSize
     int32 segments;
 } IndexSize;
 
-typedef void (*KeyVisitor)(Key key, void *context);
 typedef void (*DamageVisitor)(int64 segment, const char *problem, void *context);
 
 /* Lives in the current memory context, and uses about `memory` bytes at most, merges included. */
