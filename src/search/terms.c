@@ -8,7 +8,7 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
-#include "search/query.h"
+#include "search/query_fields.h"
 
 enum
 {
@@ -24,9 +24,17 @@ PG_FUNCTION_INFO_V1(sync_index_explain_query);
 
 static void describe(StringInfo out, const Clause *clause, const QueryOptions *options);
 
+/* With a domain, `options` is given its fields. */
 static Oid
-language_argument(FunctionCallInfo fcinfo)
+language_argument(FunctionCallInfo fcinfo, QueryOptions *options)
 {
+    if (!PG_ARGISNULL(ARGUMENT_DOMAIN))
+    {
+        const Scope *scope = scope_of_domain(PG_GETARG_TEXT_PP(ARGUMENT_DOMAIN));
+
+        query_name_fields(options, scope);
+        return scope->language;
+    }
     if (PG_ARGISNULL(ARGUMENT_LANGUAGE))
         ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("language must not be null"),
                 errhint("Name a text search configuration, or a domain."));
@@ -48,7 +56,7 @@ return_token(ReturnSetInfo *result, Token token, Form form)
 Datum
 sync_index_terms(PG_FUNCTION_ARGS)
 {
-    Oid language = language_argument(fcinfo);
+    Oid language = language_argument(fcinfo, &(QueryOptions){0});
 
     InitMaterializedSRF(fcinfo, 0);
     if (PG_ARGISNULL(ARGUMENT_TEXT))
@@ -162,12 +170,12 @@ describe(StringInfo out, const Clause *clause, const QueryOptions *options)
 Datum
 sync_index_explain_query(PG_FUNCTION_ARGS)
 {
-    Oid language = language_argument(fcinfo);
     QueryOptions options = {
         .match_all = query_match_is_all(
             PG_ARGISNULL(ARGUMENT_MATCH) ? NULL : PG_GETARG_TEXT_PP(ARGUMENT_MATCH)),
         .fuzzy = !PG_ARGISNULL(ARGUMENT_FUZZY) && PG_GETARG_BOOL(ARGUMENT_FUZZY),
     };
+    Oid language = language_argument(fcinfo, &options);
     StringInfoData out;
 
     if (PG_ARGISNULL(ARGUMENT_TEXT))

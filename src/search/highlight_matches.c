@@ -1,0 +1,270 @@
+/*
+ * Finds every word and phrase of a query in one pass over a document, by the shift-and method.
+ * The words of all targets stand in one row of slots, and a set of slots is a row of bits.
+ */
+#include "postgres.h"
+
+#include "common/hashfn.h"
+#include "miscadmin.h"
+#include "port/pg_bitutils.h"
+
+#include "search/highlight.h"
+#include "text/edits.h"
+#include "text/splitter.h"
+
+#define STOP_WORD_WEIGHT 0.2f
+
+typedef struct Slot
+{
+    const Clause *clause;
+    EditMatcher *typos;
+    uint32 target;
+    uint32 words_before; /* in its phrase */
+} Slot;
+
+typedef struct KnownForm
+{
+    uint32 form;
+    char status;
+    const uint64 *slots; /* those that it fits; NULL if none */
+} KnownForm;
+
+#define SH_PREFIX known_forms
+#define SH_ELEMENT_TYPE KnownForm
+#define SH_KEY_TYPE uint32
+#define SH_KEY form
+#define SH_HASH_KEY(table, key) murmurhash32(key)
+#define SH_EQUAL(table, a, b) ((a) == (b))
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
+
+typedef struct Finder
+{
+    Analyzer *analyzer;
+    known_forms_hash *known;
+    Slot *slots;
+    int slot_count;
+
+    int set_length;
+    uint64 *firsts; /* the slots that begin a target */
+    uint64 *lasts;  /* those that end one */
+    uint64 *alive;  /* those up to which the words before this position fit */
+    uint64 *next;   /* the same, with this position */
+
+    uint32 position;
+    uint32 *starts; /* the offsets of the latest positions, in a ring */
+    uint32 ring_mask;
+
+    Matches matches;
+    uint32 capacity;
+} Finder;
+
+static List *
+add_targets(List *targets, const Clause *clause, int field)
+{
+    ListCell *cell;
+
+    check_stack_depth();
+    foreach (cell, clause->required)
+        targets = add_targets(targets, lfirst(cell), field);
+    foreach (cell, clause->optional)
+        targets = add_targets(targets, lfirst(cell), field);
+    if (clause->kind == CLAUSE_GROUP || clause->kind == CLAUSE_NOTHING ||
+        clause->kind == CLAUSE_EVERYTHING ||
+        (field != ANY_FIELD && clause->field != ANY_FIELD && clause->field != field))
+        return targets;
+    return lappend(targets, (Clause *) clause);
+}
+
+static uint64 *
+make_set(const Finder *finder)
+{
+    return palloc0(finder->set_length * sizeof(uint64));
+}
+
+static void
+add_to_set(uint64 *set, int slot)
+{
+    set[slot / 64] |= UINT64CONST(1) << slot % 64;
+}
+
+static void
+add_slots(Finder *finder, Clause *target)
+{
+    uint32 number = finder->matches.target_count++;
+    ListCell *cell;
+
+    add_to_set(finder->firsts, finder->slot_count);
+    foreach (cell, target->kind == CLAUSE_PHRASE ? target->terms : list_make1(target))
+    {
+        const Clause *word = lfirst(cell);
+        Slot *slot = &finder->slots[finder->slot_count++];
+
+        *slot = (Slot){word, NULL, number, foreach_current_index(cell)};
+        if (word->kind == CLAUSE_TYPO)
+            slot->typos = edits_begin(word->form.word, word->form.word_length, word->max_edits);
+        finder->matches.weights[number] +=
+            target->boost * (word->form.is_stop_word ? STOP_WORD_WEIGHT : 1);
+    }
+    add_to_set(finder->lasts, finder->slot_count - 1);
+}
+
+static void
+prepare(Finder *finder, List *targets)
+{
+    int slot_count = 0;
+    ListCell *cell;
+
+    foreach (cell, targets)
+        slot_count += Max(list_length(((Clause *) lfirst(cell))->terms), 1);
+    finder->known = known_forms_create(CurrentMemoryContext, 128, NULL);
+    finder->slots = palloc(slot_count * sizeof(Slot));
+    finder->set_length = (slot_count + 63) / 64;
+    finder->firsts = make_set(finder);
+    finder->lasts = make_set(finder);
+    finder->alive = make_set(finder);
+    finder->next = make_set(finder);
+    finder->ring_mask = pg_nextpower2_32(slot_count) - 1;
+    finder->starts = palloc((finder->ring_mask + 1) * sizeof(uint32));
+    finder->capacity = 16;
+    finder->matches.items = palloc(finder->capacity * sizeof(Match));
+    finder->matches.weights = palloc0(list_length(targets) * sizeof(float));
+    foreach (cell, targets)
+        add_slots(finder, lfirst(cell));
+}
+
+static bool
+fits(const Slot *slot, const Form *form)
+{
+    const Clause *clause = slot->clause;
+    ListCell *cell;
+
+    if (clause->kind == CLAUSE_PREFIX)
+        return form->word_length >= clause->form.word_length &&
+               memcmp(form->word, clause->form.word, clause->form.word_length) == 0;
+    if (slices_are_equal(form_term(form), form_term(&clause->form)))
+        return true;
+    foreach (cell, clause->alternatives)
+        if (slices_are_equal(form_term(form), form_term(lfirst(cell))))
+            return true;
+    return slot->typos != NULL &&
+           edits_distance(slot->typos, form->word, form->word_length, NULL) <= clause->max_edits;
+}
+
+static const uint64 *
+slots_of_form(Finder *finder, uint32 number)
+{
+    bool is_known;
+    KnownForm *known = known_forms_insert(finder->known, number, &is_known);
+
+    if (is_known)
+        return known->slots;
+
+    Form form = analyzer_form(finder->analyzer, number);
+    uint64 *slots = NULL;
+
+    for (int i = 0; i < finder->slot_count; i++)
+    {
+        if (!fits(&finder->slots[i], &form))
+            continue;
+        if (slots == NULL)
+            slots = make_set(finder);
+        add_to_set(slots, i);
+    }
+    return known->slots = slots;
+}
+
+/* A match swallows those that begin within it, and gives way to one that began before it. */
+static void
+add_match(Finder *finder, const Slot *last, uint32 end)
+{
+    Matches *matches = &finder->matches;
+    uint32 start = finder->starts[(finder->position - last->words_before) & finder->ring_mask];
+
+    while (matches->count > 0 && matches->items[matches->count - 1].extent.start >= start)
+    {
+        matches->count--;
+        end = Max(end, matches->items[matches->count].extent.end);
+    }
+    if (matches->count > 0)
+        start = Max(start, matches->items[matches->count - 1].extent.end);
+    if (start >= end)
+        return;
+    if (matches->count == finder->capacity)
+    {
+        finder->capacity *= 2;
+        matches->items = repalloc_huge(matches->items, finder->capacity * sizeof(Match));
+    }
+    matches->items[matches->count++] = (Match){{start, end}, last->target};
+}
+
+/* Takes in one token, which ends at `end` and fits these slots. */
+static void
+advance(Finder *finder, const uint64 *slots, uint32 end)
+{
+    const Slot *longest = NULL;
+    uint64 carry = 0;
+
+    for (int i = 0; i < finder->set_length; i++)
+    {
+        uint64 reached = (finder->alive[i] << 1 | carry | finder->firsts[i]) & slots[i];
+
+        carry = finder->alive[i] >> 63;
+        finder->next[i] |= reached;
+        for (uint64 whole = reached & finder->lasts[i]; whole != 0; whole &= whole - 1)
+        {
+            const Slot *last = &finder->slots[i * 64 + pg_rightmost_one_pos64(whole)];
+
+            if (longest == NULL || last->words_before > longest->words_before)
+                longest = last;
+        }
+    }
+    if (longest != NULL)
+        add_match(finder, longest, end);
+}
+
+static void
+begin_position(Finder *finder, uint32 start)
+{
+    for (int i = 0; i < finder->set_length; i++)
+    {
+        finder->alive[i] = finder->next[i];
+        finder->next[i] = 0;
+    }
+    finder->starts[++finder->position & finder->ring_mask] = start;
+}
+
+static void
+take_word(Finder *finder, Slice document, Word word)
+{
+    FormRange forms = analyzer_look_up(finder->analyzer, word_spelling(document, word));
+
+    if (word.kind != WORD_PAIR)
+        begin_position(finder, word.start);
+    for (uint32 i = 0; i < forms.count; i++)
+    {
+        const uint64 *slots = slots_of_form(finder, forms.first + i);
+
+        if (slots != NULL)
+            advance(finder, slots, word_end(word));
+    }
+}
+
+Matches
+highlight_find_matches(Analyzer *analyzer, const Clause *query, int field, Slice document)
+{
+    Finder finder = {.analyzer = analyzer};
+    List *targets = add_targets(NIL, query, field);
+    Splitter splitter;
+
+    if (targets == NIL)
+        return finder.matches;
+    prepare(&finder, targets);
+    splitter_start(&splitter, document);
+    while (splitter_next(&splitter) > 0)
+        for (int i = 0; i < splitter.count; i++)
+            take_word(&finder, document, splitter.words[i]);
+    return finder.matches;
+}

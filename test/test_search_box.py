@@ -1,0 +1,159 @@
+"""Text as people write and type it, from the table to the hits."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+def build(db, documents, language="english"):
+    """The keys count from 1."""
+    db.run("CREATE TABLE notes (id serial PRIMARY KEY, body text)")
+    db.run("INSERT INTO notes (body) SELECT unnest(%s)", documents)
+    db.run("SELECT sync_index.create_domain('notes', language => %s)", language)
+    db.run("SELECT sync_index.add_source('notes', 'notes', fields => '{body}')")
+    db.run("SELECT sync_index.build('notes')")
+
+
+def ranking(db, query):
+    return db.column("SELECT key::int FROM sync_index.search('notes', %s, top => NULL)", query)
+
+
+def assert_hits(db, cases):
+    assert {query: sorted(ranking(db, query)) for query in cases} == cases
+
+
+def test_no_typing_raises(db):
+    build(db, ["Ann wrote from a@b.example", "the server is down", "server down"])
+    nothing = dict.fromkeys(["(", '"', "-", "", "“”", "\\", "'", "^", "~", "body:"], [])
+    assert_hits(
+        db, {**nothing, "Ann <a@b.example>": [1], "a:": [1], "*": [1, 2, 3], "“server down”": [3]}
+    )
+
+
+def test_addresses_are_found_whole_and_by_their_parts(db):
+    build(db, ["bob@acme.example", "see https://acme.example/x", "bob@other.example"])
+    assert_hits(
+        db,
+        {
+            "acme": [1, 2],
+            "acme.example": [1, 2],
+            "bob@acme.example": [1],
+            "BOB@ACME.EXAMPLE": [1],
+            "https://acme.example/x": [2],
+            "https://acme.example/y": [],
+        },
+    )
+
+
+def test_languages_and_versions_stay_apart(db):
+    build(db, ["I like C++.", "I like C#.", "I like C.", "Fixed in v1.2.3.", "Fixed in v1.2.4"])
+    assert_hits(
+        db,
+        {
+            "C++": [1],
+            "c#": [2],
+            "C": [3],
+            "like -C++": [2, 3],
+            '"v1.2.3"': [4],
+            "1.2.4": [5],
+            "1.2": [],
+        },
+    )
+
+
+def test_unspaced_scripts(db):
+    build(db, ["私は東京に住んでいます", "東京タワーと黒猫", "京都の東", "我在北京大学读书", "서울에서 왔어요", "ฉันชอบภาษาไทยมาก"])
+    assert_hits(
+        db,
+        {
+            "東京": [1, 2],
+            "京都": [3],
+            "猫": [2],
+            "ﾀﾜｰ": [2],
+            '"東京に住んで"': [1],
+            '"東京に住め"': [],
+            "大学": [4],
+            "서울": [5],
+            "ไทย": [6],
+        },
+    )
+
+
+def test_accents_need_not_be_typed(db):
+    build(db, ["café", "cafe\u0301", "CAFE", "informações", "informação"], "portuguese")
+    assert_hits(
+        db, {"cafe": [1, 2, 3], "Café": [1, 2, 3], "informação": [4, 5], "informacoes": [4]}
+    )
+
+
+def test_hyphens_and_apostrophes(db):
+    build(db, ["known to be well", "it is well-known", "email", "e-mail", "Ann’s", "Ann", "it's"])
+    assert ranking(db, "well-known") == [2, 1]
+    assert_hits(db, {"+well-known": [2], "e-mail": [3, 4], "Ann's": [5, 6], "ann": [5, 6]})
+
+
+def test_long_documents_and_long_words(db):
+    build(db, ["filler words here. " * 280_000 + "the last word", f"before {'x' * 100_000} after"])
+    assert_hits(
+        db,
+        {
+            "last": [1],
+            '"here the last word"': [1],
+            "after": [2],
+            '"before after"': [],
+            "x" * 100_000: [2],
+            "xxx*": [2],
+        },
+    )
+
+
+@pytest.mark.parametrize(
+    "encoding, language, document, query",
+    [
+        ("LATIN1", "french", "Les élèves à 5 µm", '"eleve a 5 µm"'),
+        ("KOI8R", "russian", "Книгами", "книга"),
+        ("EUC_JP", "simple", "私は東京に", "東京"),
+        ("SQL_ASCII", "german", "Häuser", "HAUS"),
+    ],
+)
+def test_other_encodings(server, new_database, encoding, language, document, query):
+    with new_database(server, f"ENCODING {encoding} LOCALE 'C' TEMPLATE template0") as db:
+        build(db, [document, "other"], language)
+        assert ranking(db, query) == [1]
+
+
+@pytest.fixture
+def synonyms(db):
+    """A file in the test server's private installation, and a configuration `mine` that reads it."""
+    shared = Path(db.value("SELECT setting FROM pg_config WHERE name = 'SHAREDIR'"))
+    assert shared.is_relative_to(db.server.folder.parent.parent)
+    file = shared / "tsearch_data" / f"test_{os.getpid()}.syn"
+    file.write_text("tv televis\n")
+    file.chmod(0o644)
+    db.run(
+        f"""CREATE TEXT SEARCH DICTIONARY same (TEMPLATE = synonym, SYNONYMS = {file.stem});
+            CREATE TEXT SEARCH CONFIGURATION mine (COPY = english);
+            ALTER TEXT SEARCH CONFIGURATION mine
+                ALTER MAPPING FOR asciiword WITH same, english_stem"""
+    )
+    yield file
+    file.unlink()
+
+
+def test_an_edited_file_reaches_the_index_and_every_session(db, connect, synonyms):
+    build(db, ["television", "telly"], "mine")
+    with connect() as other:
+        assert_hits(other, {"tv": [1], "telly": [2]})
+        assert db.value("SELECT updated FROM sync_index.sync('notes')") == 0
+        synonyms.write_text("tv televis\ntelly televis\n")
+        db.run("SELECT sync_index.sync('notes')")
+        assert_hits(other, {"tv": [1, 2], "telly": [1, 2]})
+        assert_hits(db, {"tv": [1, 2], "telly": [1, 2]})
+
+
+def test_a_changed_mapping_is_indexed_again(db, synonyms):
+    build(db, ["printers", "printer"], "mine")
+    db.run("ALTER TEXT SEARCH CONFIGURATION mine ALTER MAPPING FOR asciiword WITH simple")
+    db.run("SELECT sync_index.sync('notes')")
+    assert_hits(db, {"printers": [1], "printer": [2]})
