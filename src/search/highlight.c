@@ -112,7 +112,7 @@ field_argument(FunctionCallInfo fcinfo, const QueryOptions *options)
     const char *name = text_to_cstring(PG_GETARG_TEXT_PP(ARGUMENT_FIELD));
 
     for (int i = 0; i < options->field_count; i++)
-        if (strcmp(options->field_names[i], name) == 0)
+        if (name[0] != '\0' && strcmp(options->field_names[i], name) == 0)
             return i;
     ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
             errmsg("domain \"%s\" has no field \"%s\"",
@@ -127,7 +127,9 @@ sync_index_highlight(PG_FUNCTION_ARGS)
     int max_fragments =
         count_argument(fcinfo, ARGUMENT_MAX_FRAGMENTS, "max_fragments", MAX_FRAGMENTS);
 
-    if (PG_ARGISNULL(ARGUMENT_DOMAIN) || PG_ARGISNULL(ARGUMENT_DOCUMENT))
+    if (PG_ARGISNULL(ARGUMENT_DOMAIN))
+        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("domain must not be NULL"));
+    if (PG_ARGISNULL(ARGUMENT_DOCUMENT))
         PG_RETURN_NULL();
 
     /* A page with no query still shows its documents. */

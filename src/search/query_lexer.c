@@ -164,7 +164,8 @@ lex_field(Lexer *lexer)
     {
         Slice name = lexer->field_names[i];
 
-        if (!operand_follows(lexer, lexer->at + name.length + 1) || start[name.length] != ':')
+        if (name.length == 0 || !operand_follows(lexer, lexer->at + name.length + 1) ||
+            start[name.length] != ':')
             continue;
         if (memcmp(start, name.bytes, name.length) == 0)
         {

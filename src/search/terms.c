@@ -36,7 +36,7 @@ language_argument(FunctionCallInfo fcinfo, QueryOptions *options)
         return scope->language;
     }
     if (PG_ARGISNULL(ARGUMENT_LANGUAGE))
-        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("language must not be null"),
+        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("language must not be NULL"),
                 errhint("Name a text search configuration, or a domain."));
     return PG_GETARG_OID(ARGUMENT_LANGUAGE);
 }
