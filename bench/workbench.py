@@ -55,6 +55,11 @@ class Workbench:
             times.append(self.seconds(sql))
         return min(times)
 
+    def best_in_turn(self, *timers: Callable[[], float]) -> list[float]:
+        """Each timer's best. They take turns, which spreads the disk's noise over all of them."""
+        rounds = [[timer() for timer in timers] for _ in range(3 * self.runs)]
+        return [min(times) for times in zip(*rounds)]
+
     def sync_seconds(self, domain: str, change: str, updated: int, runs: int = 0) -> float:
         """The best time of a sync after `change`, which must update so many documents."""
         times = []

@@ -17,6 +17,9 @@ import psycopg2.extensions
 
 CHECKOUT = Path(__file__).resolve().parent.parent
 PATIENCE_SECONDS = 120  # only ever reached by something that hangs
+# psycopg2 can parse times only in the ISO DateStyle, so they stay text.
+TIMES_AS_TEXT = psycopg2.extensions.new_type((1082, 1114, 1184), "TIMES", lambda text, _: text)
+psycopg2.extensions.register_type(TIMES_AS_TEXT)
 
 # libpq's variables could point a session at someone's real server.
 for variable in [name for name in os.environ if name.startswith("PG") and name[2:3] != "_"]:
@@ -88,7 +91,7 @@ class Server:
                     session.run(f"ALTER SYSTEM SET {name} = %s", str(value))
             loaded = session.value("SELECT pg_conf_load_time()")
             session.run("SELECT pg_reload_conf()")
-            wait_until(lambda: session.value("SELECT pg_conf_load_time()") > loaded, "it reloads")
+            wait_until(lambda: session.value("SELECT pg_conf_load_time()") != loaded, "it reloads")
 
 
 class Session:

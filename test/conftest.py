@@ -6,7 +6,7 @@ import re
 import pytest
 from throwaway import Server
 
-CRASH = re.compile(r".*(was terminated by signal|TRAP:|PANIC:|Sanitizer|runtime error:).*")
+CRASH = re.compile(r"(was terminated by signal|TRAP:|PANIC:|Sanitizer|runtime error:).*")
 LEAK = re.compile(r"WARNING: .*(leak|was not closed|still referenced|still active|SPI stack).*")
 database_numbers = itertools.count(1)
 

@@ -14,10 +14,7 @@ def insert_seconds(bench: Workbench, table: str) -> float:
 def measure(bench: Workbench) -> None:
     empty = "TABLE corpus LIMIT 0"
     with bench.copy("bare", empty), bench.domain("docs", empty, ", track => 'logical'"):
-        # Taking turns spreads the disk's noise over both.
-        rounds = [
-            (insert_seconds(bench, "docs"), insert_seconds(bench, "bare"))
-            for _ in range(3 * bench.runs)
-        ]
-    ours, bare = (min(times) for times in zip(*rounds))
+        ours, bare = bench.best_in_turn(
+            lambda: insert_seconds(bench, "docs"), lambda: insert_seconds(bench, "bare")
+        )
     bench.report.within(f"insert {ROWS:,} rows", ours, "s", "a bare table", bare, goal=1.1)
