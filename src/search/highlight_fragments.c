@@ -51,7 +51,7 @@ static uint32
 step_forward(Slice text, uint32 at, uint32 limit, int *length)
 {
     for (; *length > 0 && at < limit; --*length)
-        at = character_at(text, at).end;
+        U8_FWD_1((const uint8 *) text.bytes, at, text.length);
     return at;
 }
 

@@ -8,6 +8,7 @@
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 
+#include "compat.h"
 #include "search/highlight.h"
 #include "text/edits.h"
 #include "text/splitter.h"
@@ -46,6 +47,7 @@ typedef struct Finder
     known_forms_hash *known;
     Slot *slots;
     int slot_count;
+    bool may_fit[PG_UINT8_MAX + 1]; /* by form_tag */
 
     int set_length;
     uint64 *firsts; /* the slots that begin a target */
@@ -91,6 +93,16 @@ add_to_set(uint64 *set, int slot)
 }
 
 static void
+allow_tags(Finder *finder, const Clause *word)
+{
+    if (word->kind != CLAUSE_TERM)
+        memset(finder->may_fit, true, sizeof(finder->may_fit));
+    finder->may_fit[form_tag(&word->form)] = true;
+    foreach_ptr (Form, alternative, word->alternatives)
+        finder->may_fit[form_tag(alternative)] = true;
+}
+
+static void
 add_slots(Finder *finder, Clause *target)
 {
     uint32 number = finder->matches.target_count++;
@@ -103,6 +115,7 @@ add_slots(Finder *finder, Clause *target)
         Slot *slot = &finder->slots[finder->slot_count++];
 
         *slot = (Slot){word, NULL, number, foreach_current_index(cell)};
+        allow_tags(finder, word);
         if (word->kind == CLAUSE_TYPO)
             slot->typos = edits_begin(word->form.word, word->form.word_length, word->max_edits);
         finder->matches.weights[number] +=
@@ -119,7 +132,7 @@ prepare(Finder *finder, List *targets)
 
     foreach (cell, targets)
         slot_count += Max(list_length(((Clause *) lfirst(cell))->terms), 1);
-    finder->known = known_forms_create(CurrentMemoryContext, 128, NULL);
+    finder->known = known_forms_create(CurrentMemoryContext, 32, NULL);
     finder->slots = palloc(slot_count * sizeof(Slot));
     finder->set_length = (slot_count + 63) / 64;
     finder->firsts = make_set(finder);
@@ -225,31 +238,47 @@ advance(Finder *finder, const uint64 *slots, uint32 end)
         add_match(finder, longest, end);
 }
 
+/* Positions at which nothing fits are never visited, so a gap ends every phrase. */
 static void
-begin_position(Finder *finder, uint32 start)
+move_to(Finder *finder, uint32 position, uint32 start)
 {
+    if (position == finder->position)
+        return;
     for (int i = 0; i < finder->set_length; i++)
     {
-        finder->alive[i] = finder->next[i];
+        finder->alive[i] = position == finder->position + 1 ? finder->next[i] : 0;
         finder->next[i] = 0;
     }
-    finder->starts[++finder->position & finder->ring_mask] = start;
+    finder->position = position;
+    finder->starts[position & finder->ring_mask] = start;
 }
 
-static void
-take_word(Finder *finder, Slice document, Word word)
+/* Returns the position of the batch's last word. */
+static uint32
+take_batch(Finder *finder, const Splitter *splitter, uint32 position)
 {
-    FormRange forms = analyzer_look_up(finder->analyzer, word_spelling(document, word));
+    FormRange forms[MAX_BATCH_WORDS];
 
-    if (word.kind != WORD_PAIR)
-        begin_position(finder, word.start);
-    for (uint32 i = 0; i < forms.count; i++)
+    analyzer_look_up_batch(finder->analyzer, splitter, forms);
+
+    const uint8 *tags = analyzer_form_tags(finder->analyzer);
+
+    for (int i = 0; i < splitter->count; i++)
     {
-        const uint64 *slots = slots_of_form(finder, forms.first + i);
+        Word word = splitter->words[i];
 
-        if (slots != NULL)
+        position += word.kind != WORD_PAIR;
+        for (uint32 form = forms[i].first; form < forms[i].first + forms[i].count; form++)
+        {
+            const uint64 *slots = finder->may_fit[tags[form]] ? slots_of_form(finder, form) : NULL;
+
+            if (slots == NULL)
+                continue;
+            move_to(finder, position, word.start);
             advance(finder, slots, word_end(word));
+        }
     }
+    return position;
 }
 
 Matches
@@ -263,8 +292,7 @@ highlight_find_matches(Analyzer *analyzer, const Clause *query, int field, Slice
         return finder.matches;
     prepare(&finder, targets);
     splitter_start(&splitter, document);
-    while (splitter_next(&splitter) > 0)
-        for (int i = 0; i < splitter.count; i++)
-            take_word(&finder, document, splitter.words[i]);
+    for (uint32 position = 0; splitter_next(&splitter) > 0;)
+        position = take_batch(&finder, &splitter, position);
     return finder.matches;
 }

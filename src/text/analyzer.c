@@ -11,7 +11,7 @@
 #define MAX_BATCH_TOKENS 1024
 
 /* Past this, the analyzers for queries start again. */
-#define QUERY_CACHE_BYTES (4 * 1024 * 1024)
+#define QUERY_CACHE_BYTES (8 * 1024 * 1024)
 
 struct Analyzer
 {
@@ -95,24 +95,31 @@ analyzer_look_up(Analyzer *analyzer, Slice spelling)
                          spelling);
 }
 
-/* Splits off a batch of words, and starts all of their slots on the way from memory. */
-static bool
-read_words(Analyzer *analyzer)
+/* Starts all of a batch's slots on their way from memory before the first is needed. */
+static void
+make_keys(Analyzer *analyzer, const Splitter *splitter)
 {
-    int count = splitter_next(&analyzer->splitter);
-    Slice text = analyzer->splitter.text;
+    Slice text = splitter->text;
+    int count = splitter->count;
 
     for (int i = 0; i < count; i++)
     {
-        Word word = analyzer->splitter.words[i];
+        Word word = splitter->words[i];
         SpellingKey key =
             cache_key(&analyzer->cache, word_spelling(text, word), text.length - word.start);
 
         cache_prefetch(&analyzer->cache, key);
         analyzer->keys[i] = key;
     }
-    analyzer->next_word = 0;
-    return count > 0;
+}
+
+void
+analyzer_look_up_batch(Analyzer *analyzer, const Splitter *splitter, FormRange *forms)
+{
+    make_keys(analyzer, splitter);
+    for (int i = 0; i < splitter->count; i++)
+        forms[i] = find_or_learn(analyzer, analyzer->keys[i],
+                                 word_spelling(splitter->text, splitter->words[i]));
 }
 
 static int
@@ -142,8 +149,12 @@ int
 analyzer_next(Analyzer *analyzer, const Token **tokens)
 {
     *tokens = analyzer->tokens;
-    if (analyzer->next_word == analyzer->splitter.count && !read_words(analyzer))
-        return 0;
+    if (analyzer->next_word == analyzer->splitter.count)
+    {
+        analyzer->next_word = 0;
+        splitter_next(&analyzer->splitter);
+        make_keys(analyzer, &analyzer->splitter);
+    }
     return make_tokens(analyzer);
 }
 
@@ -157,6 +168,12 @@ Form
 analyzer_form(const Analyzer *analyzer, uint32 form)
 {
     return cache_form(&analyzer->cache, form);
+}
+
+const uint8 *
+analyzer_form_tags(const Analyzer *analyzer)
+{
+    return analyzer->cache.tags;
 }
 
 Size

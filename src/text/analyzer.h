@@ -2,7 +2,7 @@
 #ifndef SYNC_INDEX_TEXT_ANALYZER_H
 #define SYNC_INDEX_TEXT_ANALYZER_H
 
-#include "text/encoding.h"
+#include "text/splitter.h"
 
 /* The longest word or term, in bytes. */
 #define MAX_TERM_BYTES 255
@@ -34,6 +34,13 @@ form_term(const Form *form)
     return (Slice){form->term, form->term_length};
 }
 
+/* Forms with different tags have different terms. */
+static inline uint8
+form_tag(const Form *form)
+{
+    return form->term[0] * 31 + form->term[form->term_length - 1] * 7 + form->term_length * 67;
+}
+
 /*
  * A word with several terms gives several tokens at one position, as does a Chinese, Japanese or
  * Korean character with the pair that it begins. Two form numbers may stand for equal forms.
@@ -62,6 +69,12 @@ typedef struct FormRange
 
 /* Analyzes one word that a Splitter found. */
 extern FormRange analyzer_look_up(Analyzer *analyzer, Slice spelling);
+
+/* The same for each word of the splitter's batch, and faster. */
+extern void analyzer_look_up_batch(Analyzer *analyzer, const Splitter *splitter, FormRange *forms);
+
+/* The form_tag of each form. The array is valid until another word is analyzed. */
+extern const uint8 *analyzer_form_tags(const Analyzer *analyzer);
 
 extern uint32 analyzer_form_count(const Analyzer *analyzer);
 

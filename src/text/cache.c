@@ -123,6 +123,9 @@ add_form(FormCache *cache, const Form *form)
 
     cache->forms =
         make_room(cache, cache->forms, cache->form_count, &cache->form_capacity, sizeof(stored));
+    cache->tags =
+        make_room(cache, cache->tags, cache->form_count, &cache->tag_capacity, sizeof(uint8));
+    cache->tags[cache->form_count] = form_tag(form);
     cache->forms[cache->form_count++] = stored;
 }
 

@@ -47,6 +47,8 @@ typedef struct FormCache
     const struct StoredForm **forms;
     uint32 form_count;
     uint32 form_capacity;
+    uint8 *tags; /* by form */
+    uint32 tag_capacity;
 
     char *free_space;
     size_t free_length;
