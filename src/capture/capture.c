@@ -29,6 +29,8 @@ struct Capture
 {
     int32 domain;
     List *watches;
+    bool serves_all; /* it has locked the position, and fills every domain's queue */
+    List *others;    /* the watches of the other domains that it serves */
     Relation queue;
     Snapshot queue_snapshot; /* says which entries there are */
     Snapshot snapshot;       /* says which of them the run can see the effect of */
@@ -108,19 +110,18 @@ is_unbroken(const Watch *watch, const Position *position)
     return watch->decoded_to >= position->decoded_to;
 }
 
-/* Carries the stored progress over to the wanted watches. Returns the other domains' watches. */
-static List *
+/* Carries the stored progress over to the wanted watches. */
+static void
 match_stored_watches(Capture *capture)
 {
-    List *others = NIL;
-
     foreach_ptr (Watch, stored, watch_read_all())
     {
         Watch *match = NULL;
 
         if (stored->domain != capture->domain)
         {
-            others = lappend(others, stored);
+            if (capture->serves_all)
+                capture->others = lappend(capture->others, stored);
             continue;
         }
         foreach_ptr (Watch, wanted, capture->watches)
@@ -136,7 +137,6 @@ match_stored_watches(Capture *capture)
         match->generation = stored->generation;
         match->decoded_to = stored->decoded_to;
     }
-    return others;
 }
 
 static Delivery *
@@ -217,8 +217,6 @@ deliver(const Capture *capture, Collector *collector, List *watches)
 static List *
 fill_queues(Capture *capture, Position *position)
 {
-    bool serves_all = catalog_lock(LOCK_CAPTURE_POSITION, 0, false);
-    List *others = match_stored_watches(capture);
     List *watches = NIL;
 
     catalog_lock(LOCK_SLOT, 0, true);
@@ -226,7 +224,7 @@ fill_queues(Capture *capture, Position *position)
     XLogRecPtr slot_position = slot_confirmed_position();
     bool has_position = read_position(position, slot_position);
 
-    if (slot_position == InvalidXLogRecPtr || (!has_position && !serves_all))
+    if (slot_position == InvalidXLogRecPtr || (!has_position && !capture->serves_all))
     {
         catalog_unlock(LOCK_SLOT, 0);
         position->generation = 0;
@@ -238,7 +236,7 @@ fill_queues(Capture *capture, Position *position)
     if (!has_position)
         *position =
             (Position){.row = position->row, .generation = catalog_random_id(), .decoded_to = end};
-    foreach_ptr (Watch, watch, list_concat_copy(capture->watches, serves_all ? others : NIL))
+    foreach_ptr (Watch, watch, list_concat_copy(capture->watches, capture->others))
         if (is_unbroken(watch, position))
             watches = lappend(watches, watch);
 
@@ -253,7 +251,7 @@ fill_queues(Capture *capture, Position *position)
         position->generation = 0;
     watches = position->generation ? deliver(capture, collector, watches) : NIL;
     tuplestore_end(collector_entries(collector));
-    if (serves_all && position->generation)
+    if (capture->serves_all && position->generation)
         store_position(position, watches);
     return watches;
 }
@@ -278,18 +276,32 @@ note_collapse(const QueueEntry *entry, void *capture)
 }
 
 /*
- * A watch that begins here has nothing queued from before, so the rescan must see every earlier
- * commit. If it cannot, the watch is stored without a generation, and the next run tries again.
+ * Takes a snapshot, and then queues every commit that it sees. A watch whose queue is not complete
+ * begins anew. Returns whether one did, and so needs a later snapshot.
  */
-static void
-store_watches(Capture *capture, const Position *position)
+static bool
+catch_up(Capture *capture, bool may_take_later_snapshot)
 {
+    Position position;
     bool any_begins = false;
 
-    foreach_ptr (Watch, watch, capture->watches)
-        any_begins |= watch->id == 0;
+    capture->snapshot = RegisterSnapshot(GetTransactionSnapshot());
 
-    bool can_begin = any_begins && position->generation != 0 && await_visible_commits();
+    List *complete = fill_queues(capture, &position);
+
+    capture->queue_snapshot = RegisterSnapshot(GetLatestSnapshot());
+    queue_scan(capture->queue, capture->queue_snapshot, note_collapse, capture);
+    foreach_ptr (Watch, watch, capture->watches)
+    {
+        if (!list_member_ptr(complete, watch))
+            watch->id = 0;
+        any_begins |= watch->id == 0;
+    }
+
+    /* Nothing from before is queued for such a watch. With no generation, the next run tries again.
+     */
+    bool can_begin = any_begins && may_take_later_snapshot && position.generation != 0 &&
+                     await_visible_commits();
 
     foreach_ptr (Watch, watch, capture->watches)
     {
@@ -297,44 +309,12 @@ store_watches(Capture *capture, const Position *position)
         {
             watch->needs_rescan = true;
             watch->id = catalog_random_id();
-            watch->generation = can_begin ? position->generation : 0;
+            watch->generation = can_begin ? position.generation : 0;
         }
-        watch->decoded_to = position->decoded_to;
+        watch->decoded_to = position.decoded_to;
         watch_store(watch);
     }
-}
-
-Capture *
-capture_begin(int32 domain, List *watches)
-{
-    Capture *capture = palloc0(sizeof(Capture));
-    Position position;
-
-    capture->domain = domain;
-    capture->watches = watches;
-    if (watches == NIL)
-    {
-        if (catalog_first("capture_watch", domain, LATEST))
-            capture_forget_domain(domain);
-        return capture;
-    }
-
-    List *complete = fill_queues(capture, &position);
-
-    capture->queue = queue_open(domain, true);
-    if (capture->queue == NULL)
-    {
-        queue_create(domain);
-        capture->queue = queue_open(domain, true);
-        complete = NIL;
-    }
-    foreach_ptr (Watch, watch, watches)
-        if (!list_member_ptr(complete, watch))
-            watch->id = 0;
-    capture->queue_snapshot = RegisterSnapshot(GetLatestSnapshot());
-    queue_scan(capture->queue, capture->queue_snapshot, note_collapse, capture);
-    store_watches(capture, &position);
-    return capture;
+    return any_begins && may_take_later_snapshot;
 }
 
 static bool
@@ -348,12 +328,55 @@ note_marker(const QueueEntry *entry, void *context)
     return false;
 }
 
-void
-capture_use_snapshot(Capture *capture, Snapshot snapshot)
+static void
+open_own_queue(Capture *capture)
 {
-    capture->snapshot = snapshot;
+    capture->queue = queue_open(capture->domain, true);
     if (capture->queue)
-        queue_scan(capture->queue, capture->queue_snapshot, note_marker, capture);
+        return;
+    queue_create(capture->domain);
+    capture->queue = queue_open(capture->domain, true);
+    foreach_ptr (Watch, watch, capture->watches)
+        watch->id = 0;
+}
+
+static void
+release_snapshots(const Capture *capture)
+{
+    UnregisterSnapshot(capture->queue_snapshot);
+    UnregisterSnapshot(capture->snapshot);
+}
+
+Capture *
+capture_begin(int32 domain, List *watches)
+{
+    Capture *capture = palloc0(sizeof(Capture));
+
+    capture->domain = domain;
+    capture->watches = watches;
+    if (watches == NIL)
+    {
+        if (catalog_first("capture_watch", domain, LATEST))
+            capture_forget_domain(domain);
+        capture->snapshot = RegisterSnapshot(GetTransactionSnapshot());
+        return capture;
+    }
+    capture->serves_all = catalog_lock(LOCK_CAPTURE_POSITION, 0, false);
+    match_stored_watches(capture);
+    open_own_queue(capture);
+    if (catch_up(capture, true))
+    {
+        release_snapshots(capture);
+        catch_up(capture, false);
+    }
+    queue_scan(capture->queue, capture->queue_snapshot, note_marker, capture);
+    return capture;
+}
+
+Snapshot
+capture_snapshot(const Capture *capture)
+{
+    return capture->snapshot;
 }
 
 static bool
@@ -394,11 +417,12 @@ is_done_with(const QueueEntry *entry, void *context)
 void
 capture_end(Capture *capture)
 {
-    if (capture->queue == NULL)
-        return;
-    queue_scan(capture->queue, capture->queue_snapshot, is_done_with, capture);
-    UnregisterSnapshot(capture->queue_snapshot);
-    queue_close(capture->queue);
+    if (capture->queue)
+    {
+        queue_scan(capture->queue, capture->queue_snapshot, is_done_with, capture);
+        queue_close(capture->queue);
+    }
+    release_snapshots(capture);
 }
 
 void

@@ -8,13 +8,14 @@ typedef struct Capture Capture;
 typedef void (*ChangedKeyVisitor)(Datum *key, void *context);
 
 /*
- * Fills the queues with all that has committed by now. `watches` are all that the domain wants from
- * here on. The caller takes its snapshot next.
+ * Takes the run's snapshot, and fills the queues with every commit that it sees. `watches` are all
+ * that the domain wants from here on; it sets needs_rescan on those whose queued keys are not
+ * enough.
  */
 extern Capture *capture_begin(int32 domain, List *watches);
 
-/* Sets needs_rescan on the watches for which the snapshot sees a rescan marker. */
-extern void capture_use_snapshot(Capture *capture, Snapshot snapshot);
+/* It is the last that the transaction has taken, and lasts until capture_end. */
+extern Snapshot capture_snapshot(const Capture *capture);
 
 /* Visits the watch's queued keys whose transactions the snapshot sees. A key may come twice. */
 extern void capture_visit_keys(Capture *capture, const Watch *watch, ChangedKeyVisitor visit,

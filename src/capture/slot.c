@@ -184,13 +184,12 @@ set_for_step(const char *name, const char *value)
     set_config_option(name, value, PGC_SUSET, PGC_S_SESSION, GUC_ACTION_LOCAL, true, 0, false);
 }
 
-/* A slot of this name that another program made is not ours to drop. */
 static void
 drop_slot(void *context)
 {
     ReplicationSlotPersistentData slot;
 
-    if (read_slot(&slot) && is_ours(&slot))
+    if (read_slot(&slot) && slot.database == MyDatabaseId)
         ReplicationSlotDrop(slot_name(), true);
 }
 
@@ -349,7 +348,7 @@ release_slot(void)
 
     catalog_lock(LOCK_SLOT, 0, true);
 
-    bool existed = read_slot(&slot) && is_ours(&slot);
+    bool existed = read_slot(&slot) && slot.database == MyDatabaseId;
 
     drop_slot(NULL);
     catalog_unlock(LOCK_SLOT, 0);

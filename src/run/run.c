@@ -118,12 +118,10 @@ static void
 read_sources(Run *run, List *sources, Analyzer *analyzer)
 {
     PushCopiedSnapshot(run->snapshot);
-    capture_use_snapshot(run->capture, run->snapshot);
     open_writer(run, sources, analyzer);
     foreach_ptr (SourceRun, source, sources)
         source_apply(source);
     index_writer_finish(run->writer, false);
-    capture_end(run->capture);
     PopActiveSnapshot();
 }
 
@@ -214,15 +212,14 @@ index_sources(Run *run)
     run->analysis = analyzer_fingerprint(language);
     foreach_ptr (SourceRun, source, sources)
         look_for_doubt(source);
-    run->capture = capture_begin(run->domain->id, watches);
     run->watermark =
         needs_watermark(sources) ? watermark_now(run->parameters.build_time) : OPEN_WINDOW;
 
     Analyzer *analyzer = analyzer_create(language);
     int isolation = XactIsoLevel;
 
-    CommandCounterIncrement();
-    run->snapshot = RegisterSnapshot(GetTransactionSnapshot());
+    run->capture = capture_begin(run->domain->id, watches);
+    run->snapshot = capture_snapshot(run->capture);
     PG_TRY();
     {
         change_table_hold_snapshot(sources);
@@ -234,7 +231,7 @@ index_sources(Run *run)
         XactIsoLevel = isolation;
     }
     PG_END_TRY();
-    UnregisterSnapshot(run->snapshot);
+    capture_end(run->capture);
 
     store_outcome(run, sources);
     record_finish(run);
