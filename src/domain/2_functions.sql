@@ -64,7 +64,7 @@ CREATE FUNCTION sync_index.build_time() RETURNS timestamptz
 CREATE FUNCTION sync_index.param(name text) RETURNS text
     LANGUAGE c STABLE PARALLEL SAFE AS 'MODULE_PATHNAME', 'sync_index_unbound_parameter';
 
--- What the %%…%% spellings stand for.
+-- What the %%NAME%% spellings stand for.
 CREATE FUNCTION sync_index.epoch_milliseconds(moment timestamptz) RETURNS bigint
     LANGUAGE sql IMMUTABLE STRICT PARALLEL SAFE
     RETURN floor(extract(epoch FROM greatest(moment, 'epoch') - 'epoch'::timestamptz) * 1000);
