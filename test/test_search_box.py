@@ -1,6 +1,7 @@
 """Text as people write and type it, from the table to the hits."""
 
 import os
+import random
 from pathlib import Path
 
 import pytest
@@ -157,3 +158,55 @@ def test_a_changed_mapping_is_indexed_again(db, synonyms):
     db.run("ALTER TEXT SEARCH CONFIGURATION mine ALTER MAPPING FOR asciiword WITH simple")
     db.run("SELECT sync_index.sync('notes')")
     assert_hits(db, {"printers": [1], "printer": [2]})
+
+
+@pytest.mark.parametrize("language", ["english", "french"])
+def test_search_and_highlight_agree(db, language):
+    """A document is a hit for a word, a prefix, a typo or a phrase just if one is marked in it."""
+    rng = random.Random(language)
+    words = """run running runner ran dying die the résumé resume aimées aimer été ete Straße C++ c
+               v1.2 1.2 e-mail email l'été 東京 京都 東 タワー 서울 ไทย 🔥 книга""".split()
+
+    def text(length):
+        return "".join(rng.choice(words) + rng.choice(["", " ", " ", " "]) for _ in range(length))
+
+    build(db, [text(8) for _ in range(150)], language)
+    shapes = ["{}", "{}~", "{}~2", "{:.2}*", "{:.4}*", '"{} {}"', '"{}{}"', '"{} {:.2}*"', "{}{}"]
+    queries = [rng.choice(shapes).format(*rng.choices(words, k=2)) for _ in range(400)]
+    answers = db.run(
+        """SELECT query,
+                  ARRAY(SELECT key::int FROM sync_index.search('notes', query, NULL) ORDER BY 1),
+                  ARRAY(SELECT id FROM notes
+                        WHERE sync_index.highlight('notes', query, body) LIKE '%%<mark>%%'
+                        ORDER BY 1)
+           FROM unnest(%s) AS query""",
+        queries,
+    )
+    for query, hits, marked in answers:
+        assert hits == marked, query
+    assert sum(bool(hits) for _, hits, _ in answers) > 250
+
+
+def test_fields(db):
+    db.run('CREATE TABLE notes (id int PRIMARY KEY, body text, "Body" text, "my née" text)')
+    db.run("CREATE TABLE tags (id int PRIMARY KEY, note int REFERENCES notes, name text)")
+    db.run("INSERT INTO notes VALUES (1, 'cat', 'dog', 'fish'), (2, 'dog', 'cat', 'title:cat')")
+    db.run("INSERT INTO tags VALUES (1, 2, 'fish')")
+    db.run("SELECT sync_index.create_domain('notes')")
+    db.run("SELECT sync_index.add_source('notes', 'notes', ARRAY['body', 'Body', 'my née'])")
+    db.run("SELECT sync_index.add_join('notes', 'notes', 'tags', '{name}')")
+    db.run("SELECT sync_index.build('notes')")
+    assert_hits(
+        db,
+        {
+            "body:cat": [1],
+            "Body:cat": [2],
+            "my née:fish": [1],
+            "tags.name:fish": [2],
+            "TAGS.NAME:fis*": [2],
+            "fish -tags.name:fish": [1],
+            'body:(bird OR "dog")': [2],
+            "title:cat": [2],
+            ":cat": [1, 2],
+        },
+    )
