@@ -53,6 +53,7 @@ def test_marks_what_the_query_matches(highlight):
         ("東京", "私は[東京]に行く、京都"),
         ("東京 タワー", "[東京タワー]と東"),
         ("ไทย", "ภาษา[ไทย]ง่าย"),
+        ("👍 ❤", "[👍🏽] [❤️] 🔥"),
         ("*", "nothing in particular"),
         ("", "nothing at all"),
     ]

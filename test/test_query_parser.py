@@ -129,6 +129,7 @@ def test_words_with_punctuation_in_them(db):
             "ABC-123 x-ray": '"abc 123" abc123 "x ray" xray',
             "wi-fi": 'wi fi "wi fi"^0.25 wifi',
             "-wi-fi cat": 'cat -"wi fi"',
+            "U.S.A.": '"u s a" usa',
             "O’Brien": "brien",
             "C++ C# C +v1.2.3": "+1.2.3 c++ c# c",
             "bob@acm*": '"bob acm*"',

@@ -66,13 +66,11 @@ typedef struct Finder
 static List *
 add_targets(List *targets, const Clause *clause, int field)
 {
-    ListCell *cell;
-
     check_stack_depth();
-    foreach (cell, clause->required)
-        targets = add_targets(targets, lfirst(cell), field);
-    foreach (cell, clause->optional)
-        targets = add_targets(targets, lfirst(cell), field);
+    foreach_ptr (Clause, member, clause->required)
+        targets = add_targets(targets, member, field);
+    foreach_ptr (Clause, member, clause->optional)
+        targets = add_targets(targets, member, field);
     if (clause->kind == CLAUSE_GROUP || clause->kind == CLAUSE_NOTHING ||
         clause->kind == CLAUSE_EVERYTHING ||
         (field != ANY_FIELD && clause->field != ANY_FIELD && clause->field != field))
@@ -128,10 +126,9 @@ static void
 prepare(Finder *finder, List *targets)
 {
     int slot_count = 0;
-    ListCell *cell;
 
-    foreach (cell, targets)
-        slot_count += Max(list_length(((Clause *) lfirst(cell))->terms), 1);
+    foreach_ptr (Clause, target, targets)
+        slot_count += Max(list_length(target->terms), 1);
     finder->known = known_forms_create(CurrentMemoryContext, 32, NULL);
     finder->slots = palloc(slot_count * sizeof(Slot));
     finder->set_length = (slot_count + 63) / 64;
@@ -144,23 +141,22 @@ prepare(Finder *finder, List *targets)
     finder->capacity = 16;
     finder->matches.items = palloc(finder->capacity * sizeof(Match));
     finder->matches.weights = palloc0(list_length(targets) * sizeof(float));
-    foreach (cell, targets)
-        add_slots(finder, lfirst(cell));
+    foreach_ptr (Clause, target, targets)
+        add_slots(finder, target);
 }
 
 static bool
 fits(const Slot *slot, const Form *form)
 {
     const Clause *clause = slot->clause;
-    ListCell *cell;
 
     if (clause->kind == CLAUSE_PREFIX)
         return form->word_length >= clause->form.word_length &&
                memcmp(form->word, clause->form.word, clause->form.word_length) == 0;
     if (slices_are_equal(form_term(form), form_term(&clause->form)))
         return true;
-    foreach (cell, clause->alternatives)
-        if (slices_are_equal(form_term(form), form_term(lfirst(cell))))
+    foreach_ptr (Form, alternative, clause->alternatives)
+        if (slices_are_equal(form_term(form), form_term(alternative)))
             return true;
     return slot->typos != NULL &&
            edits_distance(slot->typos, form->word, form->word_length, NULL) <= clause->max_edits;

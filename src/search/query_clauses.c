@@ -2,6 +2,7 @@
 
 #include "miscadmin.h"
 
+#include "compat.h"
 #include "search/query_clauses.h"
 
 /* Nested and repeated boosts stay where a float can multiply and add them. */
@@ -21,17 +22,15 @@ clause_create(ClauseKind kind)
 void
 clause_boost(Clause *clause, double factor)
 {
-    ListCell *cell;
-
     if (factor == 1)
         return;
     check_stack_depth();
     if (clause->kind != CLAUSE_GROUP)
         clause->boost = Max(Min(clause->boost * factor, MAX_TOTAL_BOOST), MIN_TOTAL_BOOST);
-    foreach (cell, clause->required)
-        clause_boost(lfirst(cell), factor);
-    foreach (cell, clause->optional)
-        clause_boost(lfirst(cell), factor);
+    foreach_ptr (Clause, member, clause->required)
+        clause_boost(member, factor);
+    foreach_ptr (Clause, member, clause->optional)
+        clause_boost(member, factor);
 }
 
 static bool
@@ -86,19 +85,17 @@ static List *
 flatten(List *clauses, bool all_needed)
 {
     List *flat = NIL;
-    ListCell *cell, *member;
 
-    foreach (cell, clauses)
+    foreach_ptr (Clause, clause, clauses)
     {
-        Clause *clause = lfirst(cell);
         List *others = all_needed ? clause->optional : clause->required;
         int known_count = list_length(flat);
 
         if (clause->kind != CLAUSE_GROUP || others != NIL || clause->excluded != NIL)
             flat = add_clause(flat, known_count, clause);
         else
-            foreach (member, all_needed ? clause->required : clause->optional)
-                flat = add_clause(flat, known_count, lfirst(member));
+            foreach_ptr (Clause, member, all_needed ? clause->required : clause->optional)
+                flat = add_clause(flat, known_count, member);
     }
     return flat;
 }

@@ -2,6 +2,8 @@
 
 #include <unicode/uchar.h>
 
+#include "lib/stringinfo.h"
+
 #include "search/query_words.h"
 #include "text/characters.h"
 #include "text/splitter.h"
@@ -362,28 +364,39 @@ add_characters(Reading *reading, int first)
     return first;
 }
 
-/* So that wi-fi finds wifi too. */
+/* So that wi-fi finds wifi too, and U.S.A. finds USA. */
 static Item
-or_without_hyphen(Reading *reading, Item item)
+or_as_one_word(Reading *reading, Item item)
 {
-    Slice left = spelling_of(reading, 0);
-    Slice right = spelling_of(reading, 1);
-    char *joined = palloc(left.length + right.length);
+    StringInfoData joined;
     ItemList either = {0};
 
-    memcpy(joined, left.bytes, left.length);
-    memcpy(joined + left.length, right.bytes, right.length);
+    initStringInfo(&joined);
+    for (int i = 0; i < reading->count; i++)
+        appendBinaryStringInfo(&joined, spelling_of(reading, i).bytes,
+                               spelling_of(reading, i).length);
     item_list_add(&either, item);
-    item_list_add(&either, (Item){make_term(reading, (Slice){joined, left.length + right.length}),
-                                  item.role});
+    item_list_add(&either, (Item){make_term(reading, (Slice){joined.data, joined.len}), item.role});
     return item_list_combine(&either, false);
+}
+
+static bool
+is_initials(const Reading *reading)
+{
+    for (int i = 0; i < reading->count; i++)
+    {
+        if (count_characters(spelling_of(reading, i)) > 1 ||
+            !has_class(spelling_of(reading, i), CHARACTER_LETTER) ||
+            (i > 0 && sole_character(gap_after(reading, i - 1)) != '.'))
+            return false;
+    }
+    return true;
 }
 
 static bool
 is_hyphenated_pair(const Reading *reading)
 {
     return reading->count == 2 && is_hyphen(gap_after(reading, 0)) &&
-           !reading->suffixes.is_prefix &&
            character_at(spelling_of(reading, 0), 0).class == CHARACTER_LETTER &&
            reading->units[1].word.kind == WORD_PLAIN;
 }
@@ -424,7 +437,9 @@ read_loosely(Reading *reading)
 
     Item item = combine_parts(reading);
 
-    return is_hyphenated_pair(reading) ? or_without_hyphen(reading, item) : item;
+    if (!reading->suffixes.is_prefix && (is_hyphenated_pair(reading) || is_initials(reading)))
+        return or_as_one_word(reading, item);
+    return item;
 }
 
 Item

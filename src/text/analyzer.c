@@ -4,6 +4,7 @@
 #include "utils/memutils.h"
 #include "utils/syscache.h"
 
+#include "compat.h"
 #include "text/cache.h"
 #include "text/forms.h"
 #include "text/splitter.h"
@@ -207,11 +208,9 @@ watch_catalogs(void)
 static Analyzer *
 kept_analyzer(Oid language)
 {
-    ListCell *cell;
-
-    foreach (cell, query_analyzers)
-        if (((Analyzer *) lfirst(cell))->language == language)
-            return lfirst(cell);
+    foreach_ptr (Analyzer, analyzer, query_analyzers)
+        if (analyzer->language == language)
+            return analyzer;
     return NULL;
 }
 

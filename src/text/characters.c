@@ -51,7 +51,8 @@ character_is_space(UChar32 code)
 bool
 character_is_ignorable(UChar32 code)
 {
-    return code == ARABIC_TATWEEL || u_hasBinaryProperty(code, UCHAR_DEFAULT_IGNORABLE_CODE_POINT);
+    return code == ARABIC_TATWEEL || u_hasBinaryProperty(code, UCHAR_EMOJI_MODIFIER) ||
+           u_hasBinaryProperty(code, UCHAR_DEFAULT_IGNORABLE_CODE_POINT);
 }
 
 /* The one character that this is a wide, circled or other variant of; U_SENTINEL for several. */
@@ -114,8 +115,7 @@ classify_plain(UChar32 code)
     }
     if ((category & U_GC_NO_MASK) || u_hasBinaryProperty(code, UCHAR_REGIONAL_INDICATOR) ||
         (code >= FIRST_PICTOGRAPH && u_hasBinaryProperty(code, UCHAR_EXTENDED_PICTOGRAPHIC)) ||
-        (u_hasBinaryProperty(code, UCHAR_EMOJI_PRESENTATION) &&
-         !u_hasBinaryProperty(code, UCHAR_EMOJI_MODIFIER)))
+        u_hasBinaryProperty(code, UCHAR_EMOJI_PRESENTATION))
         return CHARACTER_SYMBOL;
     return CHARACTER_SEPARATOR;
 }

@@ -49,7 +49,8 @@ character_at(Slice text, uint32 at)
 
 extern bool character_is_space(UChar32 code);
 
-/* Whether it only guides display, as a soft hyphen does, and is no part of a spelling. */
+/* Whether it only guides display, as a soft hyphen or a skin tone does, and is no part of a
+ * spelling. */
 extern bool character_is_ignorable(UChar32 code);
 
 /* Raises if an ICU call failed. */

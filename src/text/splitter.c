@@ -153,7 +153,7 @@ split_step(Splitter *splitter)
             add_word(splitter, start, splitter->at, WORD_PLAIN);
             break;
         case CHARACTER_SYMBOL:
-            splitter->at = first.end;
+            splitter->at = skip_marks(splitter->text, first.end);
             add_word(splitter, start, splitter->at, WORD_PLAIN);
             break;
         case CHARACTER_CJK:
