@@ -6,6 +6,8 @@ import re
 import pytest
 from throwaway import Server
 
+pytest.register_assert_rewrite("domains", "random_queries")
+
 CRASH = re.compile(r"(was terminated by signal|TRAP:|PANIC:|Sanitizer|runtime error:).*")
 LEAK = re.compile(r"WARNING: .*(leak|was not closed|still referenced|still active|SPI stack).*")
 database_numbers = itertools.count(1)

@@ -11,6 +11,8 @@ NOTES = """
     CREATE TABLE notes (id int PRIMARY KEY, body text, status text DEFAULT 'open');
     INSERT INTO notes VALUES (1, 'apple'), (2, 'banana'), (3, 'cherry')
 """
+CHANGE = "UPDATE notes SET body = 'apricot' WHERE id = 1"
+HEALED = dict(read=3, updated=1, unchanged=2, rescanned=["notes"])  # by a rescan, after CHANGE
 SYNC = "SELECT * FROM sync_index.sync('d')"
 BUILD = "SELECT * FROM sync_index.build('d')"
 
@@ -125,6 +127,14 @@ class Gate:
         session.wait_until_blocked("advisory")
         yield
         self.keeper.run("SELECT pg_advisory_unlock(%s)", self.LOCK)
+
+
+def copy_by_dump(db):
+    """Restores a plain dump into a new database, and returns a session there."""
+    dump = db.server.run("pg_dump", db.database)
+    db.server.run("createdb", "restored")
+    db.server.run("psql", "-X", "--set=ON_ERROR_STOP=1", "restored", stdin=dump)
+    return db.server.connect("restored")
 
 
 def catch_up(primary, standby):

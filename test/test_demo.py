@@ -16,4 +16,6 @@ def test_the_demo():
     garbage, _, quokka = shown_under("title | score")[:3]
     assert "garbage collect" in garbage and quokka.startswith("quokka sort")
     assert shown_under("hits") == ["0", "2"]
+    read, updated = shown_under("read | updated")[1].split(" | ")
+    assert 0 < int(read) == int(updated) < 1000
     assert shown_under("problems") == ["0"]

@@ -6,6 +6,7 @@ from domains import (
     build,
     call,
     changes,
+    copy_by_dump,
     define,
     hits,
     raises,
@@ -195,15 +196,11 @@ def test_a_dropped_joined_table_is_named_and_no_longer_found(db):
         sync(db)
 
 
-def test_joins_survive_renames_and_a_dump(db, server):
+def test_joins_survive_renames_and_a_dump(db):
     index_tickets(db)
     db.run("ALTER TABLE comments RENAME ticket_id TO about; ALTER TABLE comments RENAME TO remarks")
     db.run("ALTER TABLE tickets RENAME id TO number; ALTER TABLE tickets RENAME TO cases")
-    server.run("createdb", "restored")
-    server.run(
-        "psql", "-Xv", "ON_ERROR_STOP=1", "restored", stdin=server.run("pg_dump", db.database)
-    )
-    for session in [db, server.connect("restored")]:
+    for session in [db, copy_by_dump(db)]:
         assert hits(session, "jam") == [1]
         session.run("UPDATE remarks SET about = 3 WHERE id = 1")
         assert changes(sync(session)) == dict(updated=2)

@@ -1,7 +1,7 @@
 """A run stays within maintenance_work_mem, however large the table or the transaction."""
 
 import pytest
-from domains import BUILD, SYNC, build, changes, define, hits, summary
+from domains import BUILD, SYNC, build, call, changes, define, hits, summary
 
 ALLOWED = 32 << 20
 OVERHEAD = 8 << 20  # a new backend's catalog caches and libraries
@@ -45,6 +45,23 @@ def test_long_rows(db, run_within_memory):
     db.run("INSERT INTO notes SELECT n, repeat('word ', 50000) FROM generate_series(1, 400) AS n")
     define(db)
     assert summary(*run_within_memory(BUILD))["inserted"] == 400
+
+
+def test_renaming_a_customer_who_has_a_million_tickets(db, run_within_memory):
+    db.run(
+        """CREATE TABLE customers (id int PRIMARY KEY, name text);
+           INSERT INTO customers VALUES (1, 'acme');
+           CREATE TABLE tickets AS
+               SELECT id, 1 AS customer_id, 'help' AS body FROM generate_series(1, 1000000) AS id;
+           ALTER TABLE tickets ADD PRIMARY KEY (id),
+               ADD FOREIGN KEY (customer_id) REFERENCES customers;
+           ANALYZE"""
+    )
+    define(db, "tickets")
+    call(db, "add_join", "d", "tickets", "customers", ["name"])
+    run_within_memory(BUILD)
+    db.run("UPDATE customers SET name = 'initech'")
+    assert summary(*run_within_memory(SYNC)) == dict(read=1_000_000, updated=1_000_000)
 
 
 def test_one_transaction_of_more_than_a_gigabyte(db, run_within_memory):

@@ -58,7 +58,7 @@ def test_changes_are_found(db, define_other, track, read):
 
 
 def test_logical_tracking_is_refused(db, define_other):
-    with raises("", "logical"):
+    with raises("55000", "logical"):
         define_other(track="logical")
 
 

@@ -86,7 +86,7 @@ def test_a_param_lasts_until_it_changes_which_rescans(db):
     db.run("CREATE TABLE notes (id int PRIMARY KEY, body text, tenant text)")
     db.run("INSERT INTO notes VALUES (1, 'apple', 'a'), (2, 'apple', 'b')")
     define(db, where_clause="tenant = param('tenant')")
-    with raises("", "tenant"):
+    with raises("42P02", "tenant"):
         build(db)
     assert db.run("SELECT * FROM sync_index.runs") == []
 
@@ -119,7 +119,7 @@ def test_a_params_value_stays_text(db):
 def test_the_last_build_time_cannot_hide_in_a_view(db):
     db.run("CREATE TABLE notes AS SELECT 1 AS id, 'apple' AS body, now() AS stamp")
     db.run("CREATE VIEW recent AS SELECT * FROM notes WHERE stamp >= sync_index.last_build_time()")
-    with raises("", "last_build_time"):
+    with raises("55000", "last_build_time"):
         define(db, "recent", key=["id"])
         build(db)
 

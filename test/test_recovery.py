@@ -3,6 +3,8 @@
 import pytest
 from domains import (
     BUILD,
+    CHANGE,
+    HEALED,
     NOTES,
     Gate,
     assert_follows_the_wal,
@@ -21,8 +23,6 @@ from domains import (
 from psycopg2 import OperationalError
 from throwaway import wait_until
 
-CHANGE = "UPDATE notes SET body = 'apricot' WHERE id = 1"
-HEALED = dict(read=3, updated=1, unchanged=2, rescanned=["notes"])
 MANY_NOTES = "INSERT INTO notes SELECT n, 'word' || n % 97 FROM generate_series(4, 20000) AS n"
 
 
@@ -196,6 +196,40 @@ def test_a_standby_gives_the_same_answers_and_heals_once_promoted(new_server, ne
     standby.promote()
     assert sync(reader) == dict(read=10000, updated=1, unchanged=9999, rescanned=["notes"])
     assert_follows_the_wal(reader)
+
+
+def test_recovery_to_a_point_in_time(new_server, new_database):
+    primary = new_server()
+    db = new_database(primary)
+    index_notes(db)
+    recovered = new_server(
+        "--standby-of", primary.name, recovery_target_name="point", recovery_target_action="promote"
+    )
+    db.run("UPDATE notes SET body = 'blueberry' WHERE id = 2")
+    sync(db)
+    db.run(CHANGE)
+    db.run("SELECT pg_create_restore_point('point')")
+    db.run("DELETE FROM notes")
+    sync(db)
+
+    db = recovered.connect(db.database)
+    wait_until(lambda: not db.value("SELECT pg_is_in_recovery()"), "recovery ends")
+    assert hits(db, "apple blueberry") == [1, 2]
+    assert sync(db) == HEALED
+    assert_follows_the_wal(db)
+
+
+def test_a_run_that_has_no_room_for_temporary_files_loses_nothing(db):
+    index_notes(db)
+    db.run(MANY_NOTES)
+    db.run("INSERT INTO notes SELECT n, 'more' FROM generate_series(20001, 100000) AS n")
+    db.run("SET temp_file_limit = 0; SET maintenance_work_mem = '1MB'")
+    with raises("53"):
+        sync(db)
+    assert hits(db, "apple word1") == [1]
+    db.run("RESET temp_file_limit")
+    assert changes(sync(db)) == dict(inserted=99997)
+    assert_follows_the_wal(db)
 
 
 def test_a_publication_of_all_tables_breaks_no_run(db):

@@ -8,6 +8,7 @@ from domains import (
     build,
     call,
     changes,
+    copy_by_dump,
     define,
     hits,
     index_notes,
@@ -89,7 +90,7 @@ def test_a_function_that_a_field_calls_is_replaced(db):
     assert changes(sync(db)) == dict(updated=3)
 
 
-def test_new_names_reach_the_definition_and_a_dump(db, server):
+def test_new_names_reach_the_definition_and_a_dump(db):
     index_notes(db, fields=["body", "upper(status) AS state"], where_clause="status <> 'hidden'")
     db.run(
         """ALTER TABLE notes RENAME body TO "The Text"; ALTER TABLE notes RENAME status TO phase;
@@ -98,11 +99,7 @@ def test_new_names_reach_the_definition_and_a_dump(db, server):
     definition = db.value("SELECT sync_index.definition('d')")
     assert "private.memos" in definition and "The Text" in definition and "status" not in definition
 
-    server.run("createdb", "restored")
-    server.run(
-        "psql", "-Xv", "ON_ERROR_STOP=1", "restored", stdin=server.run("pg_dump", db.database)
-    )
-    restored = server.connect("restored")
+    restored = copy_by_dump(db)
     restored.run("""UPDATE private.memos SET "The Text" = 'apricot' WHERE id = 1""")
     assert changes(sync(restored)) == dict(updated=1)
 

@@ -4,6 +4,8 @@ import re
 
 import pytest
 from domains import (
+    CHANGE,
+    HEALED,
     NOTES,
     assert_follows_the_wal,
     build,
@@ -17,9 +19,6 @@ from domains import (
     sync,
     tracking,
 )
-
-HEALED = dict(read=3, updated=1, unchanged=2, rescanned=["notes"])
-CHANGE = "UPDATE notes SET body = 'apricot' WHERE id = 1"
 
 
 def write_unrelated_wal(db, segments):
@@ -110,6 +109,15 @@ def test_a_slot_changed_behind_our_back(db, meddling):
 
     assert sync(db) == HEALED
     assert sync(db, "other") == HEALED  # though the slot was sound again when it looked
+    assert_follows_the_wal(db)
+
+
+def test_release_slot(db):
+    index_notes(db)
+    db.run(CHANGE)
+    call(db, "release_slot")
+    assert slots(db) == []
+    assert sync(db) == HEALED
     assert_follows_the_wal(db)
 
 
@@ -224,10 +232,10 @@ def test_a_server_at_its_defaults_says_how_to_enable_logical_tracking(new_server
     db.run(CHANGE)
     assert sync(db) == HEALED
     assert (tracking(db), slots(db)) == ("checksum", [])
+    (notice,) = db.notices
     with raises("55000", "wal_level"):
         define(db, name="explicit", track="logical")
 
-    (notice,) = db.notices
     for statement in re.findall(r"ALTER SYSTEM [^;]*;", notice):
         db.run(statement)
     server.restart()
