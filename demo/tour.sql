@@ -3,8 +3,8 @@ SELECT count(*) AS entries, pg_size_pretty(sum(length(body))) AS text FROM entri
 
 -- A domain is one search index. Give it a source, and build it.
 CREATE EXTENSION sync_index;
-SELECT FROM sync_index.create_domain('foldoc');
-SELECT FROM sync_index.add_source('foldoc', 'entries', '{title,body}', weights => '{"title": 3}');
+SELECT sync_index.create_domain('foldoc');
+SELECT sync_index.add_source('foldoc', 'entries', '{title,body}', weights => '{"title": 3}');
 SELECT read, inserted FROM sync_index.build('foldoc');
 
 -- Search it. Words are stemmed, and hits are ranked by BM25.
@@ -19,7 +19,7 @@ JOIN entries ON id = key::int ORDER BY score DESC;
 INSERT INTO entries VALUES (100000, 'quokka sort', 'A sort that smiles at its input.');
 UPDATE entries SET body = body || ' Not to be confused with quokka sort.' WHERE title = 'bogo-sort';
 UPDATE entries SET views = views + 1 WHERE title = 'Unix';
-DELETE FROM entries WHERE title = 'COBOL';
+DELETE FROM entries WHERE title = 'Fortran';
 
 -- A sync finds those four rows in the WAL, and reads no others. A view count changes no text.
 SELECT read, inserted, updated, unchanged, deleted FROM sync_index.sync('foldoc');
@@ -36,7 +36,18 @@ SELECT count(*) AS hits FROM sync_index.search('foldoc', 'quokkas');
 ROLLBACK;
 SELECT count(*) AS hits FROM sync_index.search('foldoc', 'quokkas');
 
--- Index and table agree.
+-- A document can take in joined rows: here an entry's subjects, through a link table.
+SELECT sync_index.add_join('foldoc', 'entries', 'entry_subjects', '{}');
+SELECT sync_index.add_join('foldoc', 'entries', 'subjects', '{name}', parent => 'entry_subjects');
+SELECT read, updated FROM sync_index.sync('foldoc');
+
+-- Rename one subject, and a sync reads exactly the entries that have it.
+UPDATE subjects SET name = 'jokes' WHERE name = 'humour';
+SELECT read, updated FROM sync_index.sync('foldoc');
+SELECT title, score FROM sync_index.search('foldoc', '+subjects.name:joke +bug', top => 5)
+JOIN entries ON id = key::int ORDER BY score DESC;
+
+-- Index and tables agree.
 SELECT count(*) AS problems FROM sync_index.verify('foldoc');
 SELECT documents, segments, pg_size_pretty(bytes) AS size FROM sync_index.domains;
 
