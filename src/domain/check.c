@@ -130,6 +130,8 @@ wanted_type(const Part *part, ColumnList list, Oid type)
 {
     if (list == KEY_COLUMNS && get_typtype(type) == TYPTYPE_PSEUDO)
         return "a type that a column can have";
+    if (list == ATTRIBUTE_COLUMNS && !attribute_type_is_supported(type))
+        return "one of " SUPPORTED_ATTRIBUTE_TYPES;
     if (list == TIMESTAMP_COLUMN && part_is_change_table(part))
         return OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr) ? NULL
                                                                              : "an ordered type";

@@ -167,11 +167,6 @@ narrow_scope(const Searcher *searcher)
         ScopeSource source = whole->sources[i];
         bool is_readable = narrow_source(searcher, &source);
 
-        if (source.checked_parts)
-            ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
-                    errmsg("cannot search domain \"%s\" under row-level security",
-                           searcher->layout->domain),
-                    errhint("Search as a role to which no policy applies."));
         if (is_readable)
             scope->sources[scope->source_count++] = source;
         is_refused |= !is_readable && !is_dropped(searcher, &source);

@@ -416,6 +416,12 @@ value_as_text(const ValueType *type, Key bytes)
     return cstring_to_text(output_string(type->type, value));
 }
 
+bool
+value_types_compare(const ValueType *a, const ValueType *b)
+{
+    return a->kind == b->kind && (a->kind != KIND_ENUM || a->type == b->type);
+}
+
 int
 value_compare(const ValueType *type, Datum a, Datum b)
 {

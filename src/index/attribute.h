@@ -42,6 +42,9 @@ extern text *value_as_text(const ValueType *type, Key bytes);
 /* Reads a string with the type's input function. */
 extern Datum value_from_string(const ValueType *type, const char *string);
 
+/* Whether values of `b` can be decoded and compared as if they were of `a`. */
+extern bool value_types_compare(const ValueType *a, const ValueType *b);
+
 extern int value_compare(const ValueType *type, Datum a, Datum b);
 
 #endif

@@ -28,6 +28,12 @@ typedef struct TermEntry
     uint64 words_end;
 } TermEntry;
 
+static inline bool
+dictionary_key_is_term(Key key)
+{
+    return key.length > 0 && key.bytes[0] != JOINED_ROW_MARK && key.bytes[0] != IRREGULAR_WORD_MARK;
+}
+
 extern void dictionary_open(RecordCursor *cursor, Segment *segment);
 
 /* Of the term or joined row that the cursor is at. */

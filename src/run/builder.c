@@ -11,6 +11,7 @@
 #include "utils/lsyscache.h"
 
 #include "compat.h"
+#include "index/attribute.h"
 #include "run/builder.h"
 
 /* How a value of one type is turned into text. */
@@ -39,6 +40,8 @@ struct RowReader
     int first_column;
     int field_count;
     FieldReader *fields;
+    const List *attributes; /* their values follow the fields' */
+    Oid *attribute_types;
 };
 
 struct Builder
@@ -47,6 +50,7 @@ struct Builder
     uint64 analysis;
     int span_capacity;
     int row_capacity;
+    int value_capacity;
 
     /* What is being added. */
     const Column *field;
@@ -60,9 +64,10 @@ builder_create(int32 source, uint64 analysis)
 
     builder->document.source = source;
     builder->analysis = analysis;
-    builder->span_capacity = builder->row_capacity = 16;
+    builder->span_capacity = builder->row_capacity = builder->value_capacity = 16;
     builder->document.spans = palloc(builder->span_capacity * sizeof(Span));
     builder->document.joined_rows = palloc(builder->row_capacity * sizeof(JoinedRow));
+    builder->document.values = palloc(builder->value_capacity * sizeof(AttributeValue));
     return builder;
 }
 
@@ -102,6 +107,10 @@ row_reader_create(const PartPlan *plan, int first_column)
     for (int i = 0; i < reader->field_count; i++)
         reader->fields[i] = (FieldReader){
             list_nth(fields, i), text_form(exprType(plan_expression(plan, FIELD_COLUMNS, i)))};
+    reader->attributes = plan->part->columns[ATTRIBUTE_COLUMNS];
+    reader->attribute_types = palloc(list_length(reader->attributes) * sizeof(Oid));
+    for (int i = 0; i < list_length(reader->attributes); i++)
+        reader->attribute_types[i] = exprType(plan_expression(plan, ATTRIBUTE_COLUMNS, i));
     return reader;
 }
 
@@ -122,7 +131,7 @@ builder_begin(Builder *builder, Key key)
 
     document->key = key;
     document->signature = builder->analysis;
-    document->span_count = document->joined_row_count = 0;
+    document->span_count = document->joined_row_count = document->value_count = 0;
 }
 
 int32
@@ -194,6 +203,20 @@ add_value(Builder *builder, const TextForm *form, Datum value)
     }
 }
 
+static void
+add_attribute_value(Key bytes, void *context)
+{
+    Builder *builder = context;
+    Document *document = &builder->document;
+
+    if (document->value_count == builder->value_capacity)
+        document->values =
+            repalloc(document->values, (builder->value_capacity *= 2) * sizeof(AttributeValue));
+    document->values[document->value_count++] =
+        (AttributeValue){builder->field->number, builder->row, bytes};
+    sign(builder, bytes.bytes, bytes.length, 'a' << 16 | builder->field->number, builder->row, 0);
+}
+
 void
 builder_add_values(Builder *builder, const RowReader *reader, const Datum *values,
                    const bool *nulls, int32 row)
@@ -204,6 +227,15 @@ builder_add_values(Builder *builder, const RowReader *reader, const Datum *value
         builder->field = reader->fields[i].field;
         if (!nulls[reader->first_column + i])
             add_value(builder, reader->fields[i].form, values[reader->first_column + i]);
+    }
+    for (int i = 0; i < list_length(reader->attributes); i++)
+    {
+        int column = reader->first_column + reader->field_count + i;
+
+        builder->field = list_nth(reader->attributes, i);
+        if (!nulls[column])
+            attribute_encode(values[column], reader->attribute_types[i], add_attribute_value,
+                             builder);
     }
 }
 

@@ -2,9 +2,7 @@
 
 #include "miscadmin.h"
 
-#include "index/postings.h"
 #include "search/gather.h"
-#include "search/vocabulary.h"
 
 /* Each edit after the first divides a typo's frequency by this. */
 #define EDIT_PENALTY 4
@@ -22,25 +20,23 @@ struct Gathering
     const uint64 *within;
     PostingVisitor visit;
     Postings *postings;
-    ARRAY_OF(uint32) positions;
     Pairs pairs;
 };
 
 /* The positions in the current document of the words that were found. */
-static const uint32 *
-found_positions(Gathering *gathering, const FoundTerm *found, Size *count)
+static const PositionReader *
+found_positions(Postings *postings, const FoundTerm *found)
 {
-    const PositionReader *reader = postings_positions(gathering->postings, !found->is_complete);
+    PositionReader *reader = postings_positions(postings, !found->is_complete);
+    Size kept = 0;
 
-    *count = reader->positions.count;
     if (found->is_complete)
-        return reader->positions.items;
-    ARRAY_RESERVE(gathering->positions, *count);
-    *count = 0;
+        return reader;
     for (Size i = 0; i < reader->positions.count; i++)
         if (found_term_word(found, reader->variants.items[i]))
-            gathering->positions.items[(*count)++] = reader->positions.items[i];
-    return gathering->positions.items;
+            reader->positions.items[kept++] = reader->positions.items[i];
+    reader->positions.count = kept;
+    return reader;
 }
 
 /* Leaves one pair for each document. A word's alternatives are the same occurrences again. */
@@ -65,16 +61,16 @@ combine_frequencies(Gathering *gathering)
     gathering->pairs.count = kept;
 }
 
-static Weighing
-weigh_posting(Gathering *gathering, const FoundTerm *found, uint32 document)
+Weighing
+gather_weigh(View *view, Postings *postings, const FoundTerm *found, const int *fields,
+             uint32 document)
 {
-    if (found->is_complete && !gathering->fields && !view_hides_spans(gathering->view, document))
-        return (Weighing){true, postings_frequency(gathering->postings)};
+    if (found->is_complete && !fields && !view_hides_spans(view, document))
+        return (Weighing){true, postings_frequency(postings)};
 
-    Size count;
-    const uint32 *positions = found_positions(gathering, found, &count);
+    const PositionReader *reader = found_positions(postings, found);
 
-    return view_weigh(gathering->view, document, gathering->fields, positions, count);
+    return view_weigh(view, document, fields, reader->positions.items, reader->positions.count);
 }
 
 /*
@@ -92,7 +88,7 @@ typo_frequency(const FoundTerm *found, uint32 frequency)
 static void
 add_frequency(Gathering *gathering, const FoundTerm *found, uint32 document)
 {
-    Weighing weighing = weigh_posting(gathering, found, document);
+    Weighing weighing = gather_weigh(gathering->view, gathering->postings, found, gathering->fields, document);
 
     if (gathering->word->kind == CLAUSE_TYPO)
         weighing.frequency = typo_frequency(found, weighing.frequency);
@@ -105,11 +101,10 @@ add_frequency(Gathering *gathering, const FoundTerm *found, uint32 document)
 static void
 add_positions(Gathering *gathering, const FoundTerm *found, uint32 document)
 {
-    Size count;
-    const uint32 *positions = found_positions(gathering, found, &count);
+    const PositionReader *reader = found_positions(gathering->postings, found);
 
-    for (Size i = 0; i < count; i++)
-        *ARRAY_PUSH(gathering->pairs) = pair_of(document, positions[i]);
+    for (Size i = 0; i < reader->positions.count; i++)
+        *ARRAY_PUSH(gathering->pairs) = pair_of(document, reader->positions.items[i]);
 }
 
 static void

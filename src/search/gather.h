@@ -6,8 +6,10 @@
 #define SYNC_INDEX_SEARCH_GATHER_H
 
 #include "index/pairs.h"
+#include "index/postings.h"
 #include "search/query.h"
 #include "search/searcher.h"
+#include "search/vocabulary.h"
 
 /*
  * Sets `matches` to the documents and the word's frequency in `fields`, in order. Returns in how
@@ -17,6 +19,10 @@ extern uint32 gather_frequencies(View *view, const Clause *word, const int *fiel
 
 /* The documents and positions of the word, in order. `within` may narrow the documents. */
 extern Pairs gather_positions(View *view, const Clause *word, const uint64 *within);
+
+/* Weighs the found words' occurrences in the visible document that the postings are at. */
+extern Weighing gather_weigh(View *view, Postings *postings, const FoundTerm *found,
+                             const int *fields, uint32 document);
 
 static inline Key
 term_of_form(const Form *form)

@@ -13,11 +13,23 @@
 typedef struct Ranking
 {
     Collector base;
+    Searcher *searcher;
+    Order order;
     Size wanted;
-    ARRAY_OF(Score) best_scores; /* a heap with the least on top, once there are enough */
     RankedHits candidates;
+
+    /* The best priorities so far: a heap with the least on top, once there are enough. */
+    ARRAY_OF(uint32) priorities;
+    uint32 least_priority;
+
+    /* With an order, what those priorities hold for. */
+    View *view;
+    int source;
+
+    /* The worst hit that was kept when ties last had to be broken, and where its key is. */
     bool has_last;
-    RankedHit last; /* the worst that was kept when ties last had to be broken */
+    RankedHit last;
+    MemoryContext identities;
 } Ranking;
 
 /* Keeps the bits that a real has, so that scores which look equal are a tie. */
@@ -29,15 +41,35 @@ round_score(Score score)
     return spare_bits > 0 ? score >> spare_bits << spare_bits : score;
 }
 
+static int
+compare_by_order(const RankedHit *a, const RankedHit *b, const Order *order)
+{
+    for (Size i = 0; i < order->count; i++)
+    {
+        const OrderKey *key = &order->items[i];
+        int result = key->attributes      ? order_compare(key, &a->values[i], &b->values[i])
+                     : key->is_descending ? COMPARE_NUMBERS(b->score, a->score)
+                                          : COMPARE_NUMBERS(a->score, b->score);
+
+        if (result != 0)
+            return result;
+    }
+    return 0;
+}
+
 /* Shorter keys come first, which puts numbers in their order. */
 static inline int
-compare_hits(const RankedHit *a, const RankedHit *b)
+compare_hits(const RankedHit *a, const RankedHit *b, const Ranking *ranking)
 {
+    const ScopeSource *sources = ranking->searcher->scope->sources;
+    int result = ranking->order.count > 0 ? compare_by_order(a, b, &ranking->order) : 0;
+
+    if (result != 0)
+        return result;
     if (a->score != b->score)
         return a->score > b->score ? -1 : 1;
     if (a->source != b->source)
-        return COMPARE_NUMBERS(a->view->searcher->scope->sources[a->source].id,
-                               b->view->searcher->scope->sources[b->source].id);
+        return COMPARE_NUMBERS(sources[a->source].id, sources[b->source].id);
     if (a->key.length != b->key.length)
         return a->key.length < b->key.length ? -1 : 1;
     return key_compare(a->key, b->key);
@@ -45,139 +77,190 @@ compare_hits(const RankedHit *a, const RankedHit *b)
 
 #define ST_SORT sort_hits
 #define ST_ELEMENT_TYPE RankedHit
-#define ST_COMPARE(a, b) compare_hits(a, b)
+#define ST_COMPARE_ARG_TYPE Ranking
+#define ST_COMPARE(a, b, ranking) compare_hits(a, b, ranking)
 #define ST_CHECK_FOR_INTERRUPTS
 #define ST_SCOPE static
 #define ST_DEFINE
 #include "lib/sort_template.h"
 
 static void
-sift_down(Score *heap, Size count, Size at, Score score)
+sift_down(uint32 *heap, Size count, Size at, uint32 priority)
 {
     for (Size child; (child = 2 * at + 1) < count; at = child)
     {
         child += child + 1 < count && heap[child + 1] < heap[child];
-        if (heap[child] >= score)
+        if (heap[child] >= priority)
             break;
         heap[at] = heap[child];
     }
-    heap[at] = score;
+    heap[at] = priority;
 }
 
 static void
-note_score(Ranking *ranking, Score score)
+note_priority(Ranking *ranking, uint32 priority)
 {
-    if (ranking->best_scores.count == ranking->wanted)
-        sift_down(ranking->best_scores.items, ranking->wanted, 0, score);
+    if (ranking->priorities.count == ranking->wanted)
+        sift_down(ranking->priorities.items, ranking->wanted, 0, priority);
     else
     {
-        *ARRAY_PUSH(ranking->best_scores) = score;
-        if (ranking->best_scores.count < ranking->wanted)
+        *ARRAY_PUSH(ranking->priorities) = priority;
+        if (ranking->priorities.count < ranking->wanted)
             return;
         for (Size at = ranking->wanted / 2; at-- > 0;)
-            sift_down(ranking->best_scores.items, ranking->wanted, at,
-                      ranking->best_scores.items[at]);
+            sift_down(ranking->priorities.items, ranking->wanted, at,
+                      ranking->priorities.items[at]);
     }
-    ranking->base.minimum = ranking->best_scores.items[0];
+    ranking->least_priority = ranking->priorities.items[0];
+    if (ranking->order.count == 0)
+        ranking->base.minimum = Max(ranking->base.minimum, ranking->least_priority);
 }
 
-/* The key lasts until the next read from the view. */
+/* Reads what compare_hits needs. The key lasts until the next read from the view. */
 static void
-identify(RankedHit *hit)
+identify(const Ranking *ranking, RankedHit *hit)
 {
     hit->source = view_source(hit->view, hit->document);
+    if (ranking->order.count > 0)
+        hit->values = palloc(ranking->order.count * sizeof(SortValue));
+    for (Size i = 0; i < ranking->order.count; i++)
+        if (ranking->order.items[i].attributes)
+            hit->values[i] =
+                order_value(&ranking->order.items[i], hit->view, hit->source, hit->document);
     hit->key = view_key(hit->view, hit->document);
 }
 
 static void
-forget_key(RankedHit *hit)
-{
-    if (hit->key.bytes)
-        pfree(unconstify(char *, hit->key.bytes));
-}
-
-static void
-drop_low_scores(Ranking *ranking)
+drop_low_priorities(Ranking *ranking)
 {
     RankedHit *hits = ranking->candidates.items;
     Size kept = 0;
 
     for (Size i = 0; i < ranking->candidates.count; i++)
-        if (hits[i].score >= ranking->base.minimum)
+        if (hits[i].priority >= ranking->least_priority)
             hits[kept++] = hits[i];
-        else
-            forget_key(&hits[i]);
     ranking->candidates.count = kept;
-    ranking->has_last &= ranking->last.score >= ranking->base.minimum;
 }
 
-/* Reads keys, sorts the candidates, and keeps only as many as are wanted. */
+/* Sorts the candidates, and keeps only as many as are wanted. Their keys go in `context`. */
 static void
-break_ties(Ranking *ranking)
+break_ties(Ranking *ranking, MemoryContext context)
 {
     RankedHits *candidates = &ranking->candidates;
+    MemoryContext caller = MemoryContextSwitchTo(context);
 
     for (RankedHit *hit = candidates->items; hit < candidates->items + candidates->count; hit++)
     {
         CHECK_FOR_INTERRUPTS();
-        if (hit->key.bytes)
-            continue;
-        identify(hit);
+        identify(ranking, hit);
         hit->key = key_copy(hit->key);
     }
-    sort_hits(candidates->items, candidates->count);
-    while (candidates->count > ranking->wanted)
-        forget_key(&candidates->items[--candidates->count]);
-    ranking->has_last = candidates->count == ranking->wanted;
-    if (ranking->has_last)
-        ranking->last = candidates->items[candidates->count - 1];
-}
-
-static bool
-loses_tie(const Ranking *ranking, RankedHit hit)
-{
-    if (!ranking->has_last || hit.score != ranking->last.score)
-        return false;
-    identify(&hit);
-    return compare_hits(&hit, &ranking->last) > 0;
+    sort_hits(candidates->items, candidates->count, ranking);
+    candidates->count = Min(candidates->count, ranking->wanted);
+    MemoryContextSwitchTo(caller);
 }
 
 static void
-take_hits(Collector *base, View *view, const Hits *hits)
+thin_candidates(Ranking *ranking)
 {
-    Ranking *ranking = (Ranking *) base;
+    drop_low_priorities(ranking);
+    if (ranking->candidates.count <= (ranking->wanted * 3 + SPARE_CANDIDATES) / 2)
+        return;
+    if (ranking->identities)
+        MemoryContextReset(ranking->identities);
+    else
+        ranking->identities =
+            AllocSetContextCreate(CurrentMemoryContext, "sync_index ties", ALLOCSET_DEFAULT_SIZES);
+    break_ties(ranking, ranking->identities);
+    ranking->has_last = true;
+    ranking->last = ranking->candidates.items[ranking->wanted - 1];
+}
 
+static bool
+loses_to_last(const Ranking *ranking, RankedHit hit)
+{
+    MemoryContext caller = MemoryContextSwitchTo(searcher_scratch(ranking->searcher));
+
+    identify(ranking, &hit);
+
+    bool loses = compare_hits(&hit, &ranking->last, ranking) > 0;
+
+    MemoryContextSwitchTo(caller);
+    return loses;
+}
+
+static void
+offer(Ranking *ranking, RankedHit hit)
+{
+    if (hit.priority < ranking->least_priority ||
+        (ranking->has_last && hit.priority == ranking->least_priority &&
+         loses_to_last(ranking, hit)))
+        return;
+    if (ranking->wanted < ranking->searcher->documents)
+        note_priority(ranking, hit.priority);
+    *ARRAY_PUSH(ranking->candidates) = hit;
+    if (ranking->candidates.count >= ranking->wanted * 2 + SPARE_CANDIDATES)
+        thin_candidates(ranking);
+}
+
+static void
+take_by_score(Collector *base, View *view, const Hits *hits)
+{
     for (int i = 0; i < hits->count; i++)
     {
         if (hits->scores[i] < base->minimum)
             continue;
 
-        RankedHit hit = {round_score(hits->scores[i]), hits->documents[i], view};
+        Score score = round_score(hits->scores[i]);
 
-        if (loses_tie(ranking, hit))
-            continue;
-        if (base->may_raise_minimum)
-            note_score(ranking, hit.score);
-        *ARRAY_PUSH(ranking->candidates) = hit;
-        if (ranking->candidates.count / 2 < ranking->wanted + SPARE_CANDIDATES / 2)
-            continue;
-        drop_low_scores(ranking);
-        if (ranking->candidates.count > (ranking->wanted * 3 + SPARE_CANDIDATES) / 2)
-            break_ties(ranking);
+        offer((Ranking *) base, (RankedHit){view, hits->documents[i], score, score});
+    }
+}
+
+/* Priorities from another column say nothing here, so what they have left in must stay in. */
+static void
+change_column(Ranking *ranking, View *view, int source)
+{
+    drop_low_priorities(ranking);
+    for (Size i = ranking->candidates.count;
+         i > 0 && ranking->candidates.items[i - 1].view == ranking->view; i--)
+        ranking->candidates.items[i - 1].priority = PG_UINT32_MAX;
+    ranking->priorities.count = 0;
+    ranking->least_priority = 0;
+    ranking->view = view;
+    ranking->source = source;
+}
+
+static void
+take_by_order(Collector *base, View *view, const Hits *hits)
+{
+    Ranking *ranking = (Ranking *) base;
+
+    for (int i = 0; i < hits->count; i++)
+    {
+        uint32 document = hits->documents[i];
+        int source = view_source(view, document);
+        uint32 priority = order_priority(&ranking->order.items[0], view, source, document);
+
+        if (view != ranking->view || source != ranking->source)
+            change_column(ranking, view, source);
+        offer(ranking, (RankedHit){view, document, round_score(hits->scores[i]), priority});
     }
 }
 
 RankedHits
-rank_hits(Searcher *searcher, const QueryPlan *plan, int64 wanted)
+rank_hits(const Scan *scan, Order order, int64 wanted)
 {
-    Ranking ranking = {{take_hits, 0, (uint64) wanted < searcher->documents},
-                       Min((uint64) wanted, searcher->documents)};
+    Ranking ranking = {.base.take = order.count > 0 ? take_by_order : take_by_score,
+                       .searcher = scan->searcher,
+                       .order = order,
+                       .wanted = Min((uint64) wanted, scan->searcher->documents)};
 
+    ranking.base.may_raise_minimum = order.count == 0 && ranking.wanted < scan->searcher->documents;
     ARRAY_RESERVE(ranking.candidates, SPARE_CANDIDATES);
     if (ranking.wanted > 0)
-        scan_views(searcher, plan, &ranking.base);
-    drop_low_scores(&ranking);
-    if (ranking.candidates.count > 0)
-        break_ties(&ranking);
+        scan_views(scan, &ranking.base);
+    drop_low_priorities(&ranking);
+    break_ties(&ranking, CurrentMemoryContext);
     return ranking.candidates;
 }

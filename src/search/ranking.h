@@ -1,29 +1,31 @@
-/* Keeps a search's best hits. Ties go by source and key, so they do not depend on the segments. */
+/*
+ * Keeps a search's best hits: by the order asked for, then by score, source and key. Nothing in
+ * that depends on the segments.
+ */
 #ifndef SYNC_INDEX_SEARCH_RANKING_H
 #define SYNC_INDEX_SEARCH_RANKING_H
 
+#include "search/order.h"
 #include "search/scan.h"
 
 #define ALL_HITS PG_INT64_MAX
 
 typedef struct RankedHit
 {
-    Score score;
-    uint32 document;
     View *view;
+    uint32 document;
+    Score score;
+    uint32 priority; /* enough to rule out most hits: the score, or order_priority */
+
+    /* These are read only when they are needed. */
     int source; /* in the scope */
-    Key key;    /* its bytes are NULL until they are needed */
+    Key key;
+    SortValue *values;
 } RankedHit;
 
 typedef ARRAY_OF(RankedHit) RankedHits;
 
-/* Returns the best `wanted` hits, best first, with their sources and keys. */
-extern RankedHits rank_hits(Searcher *searcher, const QueryPlan *plan, int64 wanted);
-
-static inline float
-score_as_real(const QueryPlan *plan, Score score)
-{
-    return (float) (score / plan->scale);
-}
+/* Returns the best `wanted` hits, best first. The order may be empty. */
+extern RankedHits rank_hits(const Scan *scan, Order order, int64 wanted);
 
 #endif

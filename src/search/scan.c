@@ -10,7 +10,7 @@
 static Hits hits;
 
 static void
-drop_unwanted(View *view)
+drop_invisible(View *view)
 {
     int kept = 0;
 
@@ -23,34 +23,32 @@ drop_unwanted(View *view)
 }
 
 static void
-scan_view(View *view, Scorer *scorer, Collector *collector, uint32 *size)
+scan_view(const Scan *scan, View *view, Collector *collector, uint32 *size)
 {
+    Scorer *scorer = scorer_create(view, scan->plan.root, scan->plan.scale, 0);
     uint32 end = view->segment.info.documents;
 
-    for (Window window = {0, 0}; (window.from = scorer->next(scorer, window.to)) < end;)
+    for (Window window = {0, 0}; scorer && (window.from = scorer->next(scorer, window.to)) < end;)
     {
         CHECK_FOR_INTERRUPTS();
         window.to = Min(window.from + *size, end);
         *size = Min(*size * 2, MAX_WINDOW);
         scorer->collect(scorer, window, collector->minimum, &hits);
-        drop_unwanted(view);
+        drop_invisible(view);
+        if (scan->filter)
+            filter_hits(scan->filter, view, &hits);
         if (hits.count > 0)
             collector->take(collector, view, &hits);
     }
 }
 
 void
-scan_views(Searcher *searcher, const QueryPlan *plan, Collector *collector)
+scan_views(const Scan *scan, Collector *collector)
 {
     uint32 size = collector->may_raise_minimum ? FIRST_WINDOW : MAX_WINDOW;
 
-    if (!plan->root)
+    if (!scan->plan.root)
         return;
-    foreach_view (view, searcher)
-    {
-        Scorer *scorer = scorer_create(view, plan->root, plan->scale, 0);
-
-        if (scorer)
-            scan_view(view, scorer, collector, &size);
-    }
+    foreach_view (view, scan->searcher)
+        scan_view(scan, view, collector, &size);
 }

@@ -2,7 +2,14 @@
 #ifndef SYNC_INDEX_SEARCH_SCAN_H
 #define SYNC_INDEX_SEARCH_SCAN_H
 
-#include "search/scorer.h"
+#include "search/filter.h"
+
+typedef struct Scan
+{
+    Searcher *searcher;
+    QueryPlan plan;
+    const Filter *filter; /* NULL for none */
+} Scan;
 
 typedef struct Collector Collector;
 
@@ -16,6 +23,6 @@ struct Collector
     bool may_raise_minimum;
 };
 
-extern void scan_views(Searcher *searcher, const QueryPlan *plan, Collector *collector);
+extern void scan_views(const Scan *scan, Collector *collector);
 
 #endif

@@ -1,64 +1,81 @@
-/* The SQL function search. */
+/* The SQL functions search and count_hits, and the planner's estimate of a search's rows. */
 #include "postgres.h"
 
-#include "funcapi.h"
-#include "miscadmin.h"
+#include "catalog/pg_type.h"
+#include "nodes/nodeFuncs.h"
+#include "nodes/supportnodes.h"
+#include "optimizer/optimizer.h"
 
-#include "search/query_fields.h"
-#include "search/ranking.h"
-#include "text/encoding.h"
+#include "search/request.h"
+
+/* For top => NULL, as for any function that returns a set. */
+#define UNLIMITED_ROWS_ESTIMATE 1000
 
 PG_FUNCTION_INFO_V1(sync_index_search);
-
-static int64
-count_argument(FunctionCallInfo fcinfo, int number, const char *name, int64 if_null)
-{
-    if (PG_ARGISNULL(number))
-        return if_null;
-    if (PG_GETARG_INT32(number) < 0)
-        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("%s must not be negative", name),
-                errhint("Give 0 or more. With top => NULL, every hit is returned."));
-    return PG_GETARG_INT32(number);
-}
+PG_FUNCTION_INFO_V1(sync_index_count_hits);
+PG_FUNCTION_INFO_V1(sync_index_estimate_rows);
 
 Datum
 sync_index_search(PG_FUNCTION_ARGS)
 {
-    ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
-    int64 top = count_argument(fcinfo, 2, "top", ALL_HITS);
-    int64 skip = count_argument(fcinfo, 3, "skip", 0);
-    QueryOptions options = {.match_all =
-                                !PG_ARGISNULL(4) && query_match_is_all(PG_GETARG_TEXT_PP(4))};
+    Arguments places = {.query = 1, .top = 2, .skip = 3, .match = 4, .filter = 5, .sources = 6,
+                        .order_by = 7, .fuzzy = 8};
 
-    InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
-    if (PG_ARGISNULL(0))
-        ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("domain must not be NULL"));
+    request_start_rows(fcinfo);
 
-    Searcher *searcher = searcher_open(PG_GETARG_TEXT_PP(0));
+    Request request = request_read(fcinfo, places, InvalidOid);
+    RankedHits hits = request_rank(&request);
 
-    if (!PG_ARGISNULL(1))
-    {
-        text *words = PG_GETARG_TEXT_PP(1);
-
-        query_name_fields(&options, searcher->scope);
-
-        Clause *query = query_parse(analyzer_for_queries(searcher->scope->language),
-                                    VARDATA_ANY(words), VARSIZE_ANY_EXHDR(words), &options);
-        QueryPlan plan = plan_query(searcher, query, &options);
-        RankedHits hits = rank_hits(searcher, &plan, top == ALL_HITS ? top : top + skip);
-
-        for (Size i = skip; i < hits.count; i++)
-        {
-            const RankedHit *hit = &hits.items[i];
-            Datum values[] = {PointerGetDatum(searcher->scope->sources[hit->source].name),
-                              PointerGetDatum(utf8_to_text(hit->key.bytes, hit->key.length)),
-                              Float4GetDatum(score_as_real(&plan, hit->score))};
-            bool nulls[lengthof(values)] = {false};
-
-            tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
-        }
-    }
-    searcher_close(searcher);
+    for (Size i = request.skip; i < hits.count; i++)
+        request_return_hit(fcinfo, &request.scan, &hits.items[i]);
+    searcher_close(request.scan.searcher);
     return (Datum) 0;
+}
+
+typedef struct Counter
+{
+    Collector base;
+    int64 count;
+} Counter;
+
+static void
+count_hits(Collector *counter, View *view, const Hits *hits)
+{
+    ((Counter *) counter)->count += hits->count;
+}
+
+Datum
+sync_index_count_hits(PG_FUNCTION_ARGS)
+{
+    Arguments places = {.query = 1, .match = 2, .filter = 3, .sources = 4, .fuzzy = 5};
+    Request request = request_read(fcinfo, places, InvalidOid);
+    Counter counter = {.base.take = count_hits};
+
+    scan_views(&request.scan, &counter.base);
+    searcher_close(request.scan.searcher);
+    PG_RETURN_INT64(counter.count);
+}
+
+/* `top` is each function's first integer argument. */
+Datum
+sync_index_estimate_rows(PG_FUNCTION_ARGS)
+{
+    SupportRequestRows *request = (SupportRequestRows *) PG_GETARG_POINTER(0);
+
+    if (!IsA(request, SupportRequestRows) || !request->node || !IsA(request->node, FuncExpr))
+        PG_RETURN_POINTER(NULL);
+    foreach_ptr (Node, argument, ((FuncExpr *) request->node)->args)
+    {
+        if (exprType(argument) != INT4OID)
+            continue;
+
+        Const *top = (Const *) estimate_expression_value(request->root, argument);
+
+        if (!IsA(top, Const))
+            break;
+        request->rows =
+            top->constisnull ? UNLIMITED_ROWS_ESTIMATE : Max(1, DatumGetInt32(top->constvalue));
+        PG_RETURN_POINTER(request);
+    }
+    PG_RETURN_POINTER(NULL);
 }

@@ -86,6 +86,17 @@ searcher_close(Searcher *searcher)
     return_context(searcher->context);
 }
 
+MemoryContext
+searcher_scratch(Searcher *searcher)
+{
+    if (searcher->scratch)
+        MemoryContextReset(searcher->scratch);
+    else
+        searcher->scratch =
+            AllocSetContextCreate(searcher->context, "sync_index scratch", ALLOCSET_DEFAULT_SIZES);
+    return searcher->scratch;
+}
+
 int
 searcher_find_source(const Searcher *searcher, int32 id)
 {
@@ -147,6 +158,12 @@ view_layout(View *view, uint32 document)
         layout_read(&view->layout, &view->documents, false);
     MemoryContextSwitchTo(caller);
     return &view->layout;
+}
+
+bool
+view_shows_row(View *view, uint32 document, int32 row)
+{
+    return row == OWN_ROW || layout_shows_row(view_layout(view, document), row);
 }
 
 float

@@ -34,9 +34,11 @@ struct Searcher
     int view_count;
     MemoryContext context;
     MemoryContext caller;
+    MemoryContext scratch;
 
     bool hides_documents;
     bool hides_spans;
+    struct ReadableRows_hash *readable_rows; /* of the joins whose rows are checked */
     uint64 stored_documents;
     uint64 documents; /* among which a term's rarity is measured */
     float mean_length;
@@ -45,6 +47,9 @@ struct Searcher
 /* Switches to a memory context that lasts until searcher_close. */
 extern Searcher *searcher_open(const text *domain);
 extern void searcher_close(Searcher *searcher);
+
+/* A context that is emptied by the next call of this. */
+extern MemoryContext searcher_scratch(Searcher *searcher);
 
 static inline bool
 searcher_hides(const Searcher *searcher)
@@ -69,6 +74,9 @@ extern Key view_key(View *view, uint32 document);
 
 /* Whether part of a visible document can be hidden. */
 extern bool view_hides_spans(View *view, uint32 document);
+
+/* Needs a source that hides joined rows. */
+extern bool view_shows_row(View *view, uint32 document, int32 row);
 
 /* The length of what is visible of a document. */
 extern float view_length(View *view, uint32 document);

@@ -4,12 +4,20 @@
 
 #include "search/searcher.h"
 
-/* Gives each view its visible documents, and counts only those. */
+/* Gives each view its visible documents, and counts only those. It runs the caller's policies. */
 extern void visibility_restrict(Searcher *searcher);
 
+extern bool visibility_hides_joined_rows(const ScopeSource *source);
 extern bool visibility_hides_spans(const ScopeSource *source);
 
-/* Reads the layout at view->documents, and sets the weights of its hidden spans to 0. */
+/* Reads the layout at view->documents. Hidden spans get a weight of 0, and hidden rows no key. */
 extern void visibility_read_layout(View *view, int source);
+
+static inline bool
+layout_shows_row(const Layout *layout, int32 row)
+{
+    return row == OWN_ROW ||
+           ((uint32) row < layout->rows.count && layout->rows.items[row].key.bytes != NULL);
+}
 
 #endif

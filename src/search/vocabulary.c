@@ -95,6 +95,9 @@ call_visitor(Walk *walk, const FoundTerm *found)
 static void
 try_term(Walk *walk, Key term, TermEntry entry)
 {
+    if (walk->pattern.min_documents && entry.documents < *walk->pattern.min_documents)
+        return;
+
     FoundTerm found = find_words(walk, term, entry);
 
     if (has_regular_word(&found))

@@ -10,6 +10,9 @@ typedef struct Pattern
 {
     Key word;
     int max_edits; /* or PREFIX_PATTERN */
+
+    /* If given, terms in fewer documents can be passed over. The visitor may raise it. */
+    const uint32 *min_documents;
 } Pattern;
 
 typedef struct FoundWord
