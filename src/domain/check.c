@@ -14,6 +14,7 @@
 #include "domain/generate.h"
 #include "domain/inventory.h"
 #include "domain/reference.h"
+#include "index/attribute.h"
 
 #define MAX_JOINS_PER_SOURCE 255
 #define MAX_JOIN_DEPTH 32

@@ -39,6 +39,7 @@ typedef struct Inverter
     Route *routes;
     SortedKeys forms; /* their terms and tokens */
     Slot *slots;
+    Size capacity; /* not counting slot 0 */
     ARRAY_OF(Key) words;
     SortedKeys irregular_words;
 } Inverter;
@@ -140,8 +141,8 @@ sort_by_word(Inverter *inverter, SortedKey *forms, Size count)
     qsort_arg(forms, count, sizeof(SortedKey), compare_word_counts, routes);
 }
 
-/* Numbers the words of one term's forms. Returns how many occurrences the term has. */
-static uint32
+/* Numbers the words of one term's forms, and counts its occurrences. */
+static void
 route_term(Inverter *inverter, SortedKey *forms, Size count)
 {
     Route *routes = inverter->routes;
@@ -163,15 +164,13 @@ route_term(Inverter *inverter, SortedKey *forms, Size count)
         last_word = route->variant;
         *route = (Route){.leader = forms[0].number, .variant = words - 1};
     }
-    return routes[forms[0].number].count = occurrences;
+    routes[forms[0].number].count = occurrences;
 }
 
-/* Returns the most occurrences that a term has. */
-static Size
+static void
 route_forms(Inverter *inverter)
 {
     SortedKey *forms = inverter->forms.items;
-    Size most = 0;
 
     for (Size first = 0, end; first < inverter->forms.count; first = end)
     {
@@ -179,17 +178,13 @@ route_forms(Inverter *inverter)
             if (forms[end].abbreviation != forms[first].abbreviation ||
                 !key_equals(key_of_sorted(&forms[end]), key_of_sorted(&forms[first])))
                 break;
-
-        Size occurrences = route_term(inverter, forms + first, end - first);
-
-        most = Max(most, occurrences);
+        route_term(inverter, forms + first, end - first);
     }
-    return most;
 }
 
 /* Gives slots to the terms from form `first` on, while they fit. Returns the first left out. */
 static Size
-plan_pass(Inverter *inverter, Size first, Size capacity)
+plan_pass(Inverter *inverter, Size first)
 {
     Size used = 0;
 
@@ -197,7 +192,7 @@ plan_pass(Inverter *inverter, Size first, Size capacity)
     {
         Route *route = &inverter->routes[inverter->forms.items[first].number];
 
-        if (used + route->count > capacity)
+        if (used + route->count > inverter->capacity)
             break;
         route->next_slot = 1 + used;
         used += route->count;
@@ -205,15 +200,21 @@ plan_pass(Inverter *inverter, Size first, Size capacity)
     return first;
 }
 
+static uint32
+tokens_before(const Batch *batch, uint32 span)
+{
+    return span == 0 ? 0 : batch->span_extents.items[span - 1].token_end;
+}
+
 static void
-fill_slots(Inverter *inverter)
+fill_slots(Inverter *inverter, uint32 first_span, uint32 end_span)
 {
     const Batch *batch = inverter->batch;
-    const uint32 *token = batch->tokens.items;
+    const uint32 *token = batch->tokens.items + tokens_before(batch, first_span);
     Route *routes = inverter->routes;
     Slot *slots = inverter->slots;
 
-    for (uint32 span = 0; span < batch->span_extents.count; span++)
+    for (uint32 span = first_span; span < end_span; span++)
     {
         const uint32 *end = batch->tokens.items + batch->span_extents.items[span].token_end;
         uint32 position = batch->span_extents.items[span].first_position - 1;
@@ -252,6 +253,23 @@ write_slots(Inverter *inverter, const Slot *slots, uint32 count)
     }
 }
 
+/* A term with more occurrences than there are slots gets a pass of its own, in stretches. */
+static void
+write_large_term(Inverter *inverter, Route *route)
+{
+    const Batch *batch = inverter->batch;
+
+    for (uint32 first = 0, end = 0; first < batch->span_extents.count; first = end)
+    {
+        while (end < batch->span_extents.count &&
+               tokens_before(batch, end + 1) - tokens_before(batch, first) <= inverter->capacity)
+            end++;
+        route->next_slot = 1;
+        fill_slots(inverter, first, end);
+        write_slots(inverter, inverter->slots + 1, route->next_slot - 1);
+    }
+}
+
 static void
 add_word(Inverter *inverter, Key word, Key term)
 {
@@ -286,7 +304,10 @@ write_term(Inverter *inverter, Size first)
             add_word(inverter, word_of(inverter, &forms[end]), term);
     }
     term_writer_start(inverter->writer, term, inverter->words.items, inverter->words.count);
-    write_slots(inverter, inverter->slots + route->next_slot - route->count, route->count);
+    if (route->count > inverter->capacity)
+        write_large_term(inverter, route);
+    else
+        write_slots(inverter, inverter->slots + route->next_slot - route->count, route->count);
     term_writer_end(inverter->writer);
     route->next_slot = 0;
     return end;
@@ -303,27 +324,38 @@ write_irregular_words(Inverter *inverter)
         term_writer_add_irregular_word(inverter->writer, key_of_sorted(&words->items[i]));
 }
 
-void
-invert_batch(Batch *batch, Output *output, Size spare_memory)
+/* As many slots as memory allows, and at least enough for any one span. */
+static Size
+choose_capacity(const Batch *batch, Size spare_memory)
 {
-    Inverter inverter = {.batch = batch, .writer = term_writer_begin(output)};
     Size tokens = batch->tokens.count;
     Size capacity = Min(tokens, tokens / MOST_PASSES + spare_memory / sizeof(Slot));
 
+    for (uint32 span = 0; span < batch->span_extents.count; span++)
+        capacity = Max(capacity, tokens_before(batch, span + 1) - tokens_before(batch, span));
+    return capacity;
+}
+
+void
+invert_batch(Batch *batch, Output *output, Size spare_memory)
+{
+    Inverter inverter = {.batch = batch,
+                         .writer = term_writer_begin(output),
+                         .capacity = choose_capacity(batch, spare_memory)};
+
     write_joined_rows(batch, inverter.writer);
     count_and_sort_forms(&inverter);
-
-    Size largest_term = route_forms(&inverter);
-
-    capacity = Max(capacity, largest_term);
-    inverter.slots = allocate_array(1 + capacity, sizeof(Slot));
+    route_forms(&inverter);
+    inverter.slots = allocate_array(1 + inverter.capacity, sizeof(Slot));
     for (Size form = 0; form < inverter.forms.count;)
     {
-        Size end = plan_pass(&inverter, form, capacity);
+        Size end = plan_pass(&inverter, form);
 
-        fill_slots(&inverter);
-        while (form < end)
+        if (end > form)
+            fill_slots(&inverter, 0, batch->span_extents.count);
+        do
             form = write_term(&inverter, form);
+        while (form < end);
     }
     pfree(inverter.slots);
     write_irregular_words(&inverter);

@@ -38,7 +38,8 @@ static inline bool
 attribute_next_entry(const Attribute *attribute, uint32 document, ColumnEntry *entry)
 {
     while (column_next_entry(&attribute->column, entry))
-        if (likely(!attribute->checks_rows) || view_shows_row(attribute->view, document, entry->row))
+        if (likely(!attribute->checks_rows) ||
+            view_shows_row(attribute->view, document, entry->row))
             return true;
     return false;
 }

@@ -10,8 +10,7 @@ best_words_create(int64 top)
 {
     if (top > MAX_BEST_WORDS && top != ALL_HITS)
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-                errmsg("top must be at most %d", MAX_BEST_WORDS),
-                errhint("Ask for fewer words."));
+                errmsg("top must be at most %d", MAX_BEST_WORDS), errhint("Ask for fewer words."));
     return (BestWords){.wanted = Min(top, MAX_BEST_WORDS), .minimum = top == 0 ? HUGE_VAL : 0};
 }
 

@@ -66,8 +66,8 @@ read_value(const Attribute *attribute, const JsonbValue *json)
 
         FlushErrorState();
         if (ERRCODE_TO_CATEGORY(error->sqlerrcode) == ERRCODE_DATA_EXCEPTION)
-            error->message = psprintf("invalid filter on attribute \"%s\": %s", attribute->name,
-                                      error->message);
+            error->message =
+                psprintf("invalid filter on attribute \"%s\": %s", attribute->name, error->message);
         ReThrowError(error);
     }
     PG_END_TRY();
@@ -123,10 +123,10 @@ comparison_named(const Attribute *attribute, const char *name)
     for (Size i = 0; i < lengthof(comparisons); i++)
         if (strcmp(name, comparisons[i].name) == 0)
             return comparisons[i].passes;
-    ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-            errmsg("unknown operator \"%s\" in the filter on attribute \"%s\"", name,
-                   attribute->name),
-            errhint("The operators are =, <, <=, >, >= and not."));
+    ereport(
+        ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+        errmsg("unknown operator \"%s\" in the filter on attribute \"%s\"", name, attribute->name),
+        errhint("The operators are =, <, <=, >, >= and not."));
 }
 
 static Condition *

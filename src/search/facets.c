@@ -50,8 +50,7 @@ add_facets(FacetCounter *counter, Attribute *attribute, const SourceTallies *sou
 
         CHECK_FOR_INTERRUPTS();
         if (label)
-            *ARRAY_PUSH(counter->facets) = (Facet){
-                                                   bytes,
+            *ARRAY_PUSH(counter->facets) = (Facet){bytes,
                                                    {VARDATA_ANY(label), VARSIZE_ANY_EXHDR(label)},
                                                    source->tallies[ordinal].count};
     }
@@ -173,13 +172,13 @@ sync_index_facets(PG_FUNCTION_ARGS)
     request_start_rows(fcinfo);
 
     Request request = request_read(fcinfo, places, InvalidOid);
-    Searcher *searcher = request.scan.searcher;
+    Searcher *searcher = request.search.searcher;
     FacetCounter counter = {.base.take = count_values,
                             .attributes = attributes_named(searcher, name),
                             .source_count = searcher->scope->source_count};
 
     counter.sources = palloc0(counter.source_count * sizeof(SourceTallies));
-    scan_views(&request.scan, &counter.base);
+    scan_views(&request.search, &counter.base);
     leave_view(&counter);
     combine_facets(&counter);
     return_facets(fcinfo, &counter);

@@ -88,7 +88,8 @@ typo_frequency(const FoundTerm *found, uint32 frequency)
 static void
 add_frequency(Gathering *gathering, const FoundTerm *found, uint32 document)
 {
-    Weighing weighing = gather_weigh(gathering->view, gathering->postings, found, gathering->fields, document);
+    Weighing weighing =
+        gather_weigh(gathering->view, gathering->postings, found, gathering->fields, document);
 
     if (gathering->word->kind == CLAUSE_TYPO)
         weighing.frequency = typo_frequency(found, weighing.frequency);

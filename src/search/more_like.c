@@ -91,8 +91,8 @@ return_similar(FunctionCallInfo fcinfo, Request *request, const RankedHit *model
     BestWords terms = telling_terms(model->view, model->document);
     int64 returned = 0;
 
-    request->scan.plan =
-        plan_query(request->scan.searcher, query_of_terms(&terms), &request->options);
+    request->search.plan =
+        plan_query(request->search.searcher, query_of_terms(&terms), &request->options);
 
     /* One more is ranked, in case the document itself is among them. */
     request->skip = 1;
@@ -102,7 +102,7 @@ return_similar(FunctionCallInfo fcinfo, Request *request, const RankedHit *model
     for (const RankedHit *hit = hits.items; hit < hits.items + hits.count; hit++)
         if ((hit->view != model->view || hit->document != model->document) &&
             returned++ < request->top)
-            request_return_hit(fcinfo, &request->scan, hit);
+            request_return_hit(fcinfo, &request->search, hit);
 }
 
 Datum
@@ -114,7 +114,7 @@ sync_index_more_like(PG_FUNCTION_ARGS)
 
     Request request =
         request_read(fcinfo, (Arguments){.top = 3, .filter = 4, .sources = 5}, InvalidOid);
-    Searcher *searcher = request.scan.searcher;
+    Searcher *searcher = request.search.searcher;
     RankedHit model = {0};
 
     if (!PG_ARGISNULL(2) && searcher->scope->source_count > 0)

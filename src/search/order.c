@@ -178,7 +178,7 @@ order_priority(const OrderKey *key, View *view, int source, uint32 document)
     uint32 priority = 0;
 
     while (attribute_next_entry(attribute, document, &entry))
-        priority = Max(priority, key->is_descending ? entry.ordinal + 1
-                                                    : PG_UINT32_MAX - 1 - entry.ordinal);
+        priority = Max(priority,
+                       key->is_descending ? entry.ordinal + 1 : PG_UINT32_MAX - 1 - entry.ordinal);
     return priority == 0 && key->nulls_first ? PG_UINT32_MAX : priority;
 }

@@ -221,10 +221,12 @@ take_by_score(Collector *base, View *view, const Hits *hits)
 static void
 change_column(Ranking *ranking, View *view, int source)
 {
-    drop_low_priorities(ranking);
-    for (Size i = ranking->candidates.count;
-         i > 0 && ranking->candidates.items[i - 1].view == ranking->view; i--)
-        ranking->candidates.items[i - 1].priority = PG_UINT32_MAX;
+    if (ranking->priorities.count > 0)
+    {
+        drop_low_priorities(ranking);
+        for (Size i = 0; i < ranking->candidates.count; i++)
+            ranking->candidates.items[i].priority = PG_UINT32_MAX;
+    }
     ranking->priorities.count = 0;
     ranking->least_priority = 0;
     ranking->view = view;
@@ -249,17 +251,18 @@ take_by_order(Collector *base, View *view, const Hits *hits)
 }
 
 RankedHits
-rank_hits(const Scan *scan, Order order, int64 wanted)
+rank_hits(const Search *search, Order order, int64 wanted)
 {
     Ranking ranking = {.base.take = order.count > 0 ? take_by_order : take_by_score,
-                       .searcher = scan->searcher,
+                       .searcher = search->searcher,
                        .order = order,
-                       .wanted = Min((uint64) wanted, scan->searcher->documents)};
+                       .wanted = Min((uint64) wanted, search->searcher->documents)};
 
-    ranking.base.may_raise_minimum = order.count == 0 && ranking.wanted < scan->searcher->documents;
+    ranking.base.may_raise_minimum =
+        order.count == 0 && ranking.wanted < search->searcher->documents;
     ARRAY_RESERVE(ranking.candidates, SPARE_CANDIDATES);
     if (ranking.wanted > 0)
-        scan_views(scan, &ranking.base);
+        scan_views(search, &ranking.base);
     drop_low_priorities(&ranking);
     break_ties(&ranking, CurrentMemoryContext);
     return ranking.candidates;

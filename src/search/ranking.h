@@ -26,6 +26,6 @@ typedef struct RankedHit
 typedef ARRAY_OF(RankedHit) RankedHits;
 
 /* Returns the best `wanted` hits, best first. The order may be empty. */
-extern RankedHits rank_hits(const Scan *scan, Order order, int64 wanted);
+extern RankedHits rank_hits(const Search *search, Order order, int64 wanted);
 
 #endif

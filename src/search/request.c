@@ -49,9 +49,10 @@ request_source(const Searcher *searcher, const text *name)
     for (int i = 0; i < searcher->scope->source_count; i++)
         if (key_equals(key_of_text(searcher->scope->sources[i].name), key_of_text(name)))
             return i;
-    ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
-            errmsg("source \"%s\" does not exist, or cannot be searched", text_to_cstring(name)),
-            errhint("A source can be searched once a run has indexed it, by those who may read it."));
+    ereport(
+        ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
+        errmsg("source \"%s\" does not exist, or cannot be searched", text_to_cstring(name)),
+        errhint("A source can be searched once a run has indexed it, by those who may read it."));
 }
 
 static void
@@ -118,9 +119,9 @@ request_read(FunctionCallInfo fcinfo, Arguments places, Oid relation)
     Searcher *searcher = searcher_open(request_text(fcinfo, places.domain, "domain"));
     Filter *filter = read_filter(fcinfo, places, searcher, relation);
 
-    request.scan.searcher = searcher;
+    request.search.searcher = searcher;
     if (filter->conditions || memchr(filter->is_chosen, false, searcher->scope->source_count))
-        request.scan.filter = filter;
+        request.search.filter = filter;
     if (is_given(fcinfo, places.order_by))
         request.order = order_parse(searcher, text_to_cstring(PG_GETARG_TEXT_PP(places.order_by)),
                                     filter->is_chosen);
@@ -131,7 +132,7 @@ request_read(FunctionCallInfo fcinfo, Arguments places, Oid relation)
         query_name_fields(&request.options, searcher->scope);
         request.query = query_parse(analyzer_for_queries(searcher->scope->language), query.bytes,
                                     query.length, &request.options);
-        request.scan.plan = plan_query(searcher, request.query, &request.options);
+        request.search.plan = plan_query(searcher, request.query, &request.options);
     }
     return request;
 }
@@ -152,11 +153,11 @@ request_return_row(FunctionCallInfo fcinfo, Datum *values, bool first_is_null)
 }
 
 void
-request_return_hit(FunctionCallInfo fcinfo, const Scan *scan, const RankedHit *hit)
+request_return_hit(FunctionCallInfo fcinfo, const Search *search, const RankedHit *hit)
 {
     text *key = utf8_to_text(hit->key.bytes, hit->key.length);
-    Datum values[] = {PointerGetDatum(scan->searcher->scope->sources[hit->source].name),
-                      PointerGetDatum(key), Float4GetDatum(hit->score / scan->plan.scale)};
+    Datum values[] = {PointerGetDatum(search->searcher->scope->sources[hit->source].name),
+                      PointerGetDatum(key), Float4GetDatum(hit->score / search->plan.scale)};
 
     request_return_row(fcinfo, values, false);
     pfree(key);
@@ -165,6 +166,6 @@ request_return_hit(FunctionCallInfo fcinfo, const Scan *scan, const RankedHit *h
 RankedHits
 request_rank(const Request *request)
 {
-    return rank_hits(&request->scan, request->order,
+    return rank_hits(&request->search, request->order,
                      request->top == ALL_HITS ? ALL_HITS : request->top + request->skip);
 }

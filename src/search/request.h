@@ -22,7 +22,7 @@ typedef struct Arguments
 
 typedef struct Request
 {
-    Scan scan;
+    Search search;
     QueryOptions options;
     const Clause *query; /* NULL for none */
     Order order;
@@ -46,7 +46,7 @@ extern void request_start_rows(FunctionCallInfo fcinfo);
 /* With `first_is_null`, the first value is NULL. */
 extern void request_return_row(FunctionCallInfo fcinfo, Datum *values, bool first_is_null);
 
-extern void request_return_hit(FunctionCallInfo fcinfo, const Scan *scan, const RankedHit *hit);
+extern void request_return_hit(FunctionCallInfo fcinfo, const Search *search, const RankedHit *hit);
 
 /* The best hits, including those to be skipped. */
 extern RankedHits request_rank(const Request *request);

@@ -23,9 +23,9 @@ drop_invisible(View *view)
 }
 
 static void
-scan_view(const Scan *scan, View *view, Collector *collector, uint32 *size)
+scan_view(const Search *search, View *view, Collector *collector, uint32 *size)
 {
-    Scorer *scorer = scorer_create(view, scan->plan.root, scan->plan.scale, 0);
+    Scorer *scorer = scorer_create(view, search->plan.root, search->plan.scale, 0);
     uint32 end = view->segment.info.documents;
 
     for (Window window = {0, 0}; scorer && (window.from = scorer->next(scorer, window.to)) < end;)
@@ -35,20 +35,20 @@ scan_view(const Scan *scan, View *view, Collector *collector, uint32 *size)
         *size = Min(*size * 2, MAX_WINDOW);
         scorer->collect(scorer, window, collector->minimum, &hits);
         drop_invisible(view);
-        if (scan->filter)
-            filter_hits(scan->filter, view, &hits);
+        if (search->filter)
+            filter_hits(search->filter, view, &hits);
         if (hits.count > 0)
             collector->take(collector, view, &hits);
     }
 }
 
 void
-scan_views(const Scan *scan, Collector *collector)
+scan_views(const Search *search, Collector *collector)
 {
     uint32 size = collector->may_raise_minimum ? FIRST_WINDOW : MAX_WINDOW;
 
-    if (!scan->plan.root)
+    if (!search->plan.root)
         return;
-    foreach_view (view, scan->searcher)
-        scan_view(scan, view, collector, &size);
+    foreach_view (view, search->searcher)
+        scan_view(search, view, collector, &size);
 }

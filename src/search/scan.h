@@ -4,12 +4,12 @@
 
 #include "search/filter.h"
 
-typedef struct Scan
+typedef struct Search
 {
     Searcher *searcher;
     QueryPlan plan;
     const Filter *filter; /* NULL for none */
-} Scan;
+} Search;
 
 typedef struct Collector Collector;
 
@@ -23,6 +23,6 @@ struct Collector
     bool may_raise_minimum;
 };
 
-extern void scan_views(const Scan *scan, Collector *collector);
+extern void scan_views(const Search *search, Collector *collector);
 
 #endif

@@ -18,8 +18,14 @@ PG_FUNCTION_INFO_V1(sync_index_estimate_rows);
 Datum
 sync_index_search(PG_FUNCTION_ARGS)
 {
-    Arguments places = {.query = 1, .top = 2, .skip = 3, .match = 4, .filter = 5, .sources = 6,
-                        .order_by = 7, .fuzzy = 8};
+    Arguments places = {.query = 1,
+                        .top = 2,
+                        .skip = 3,
+                        .match = 4,
+                        .filter = 5,
+                        .sources = 6,
+                        .order_by = 7,
+                        .fuzzy = 8};
 
     request_start_rows(fcinfo);
 
@@ -27,8 +33,8 @@ sync_index_search(PG_FUNCTION_ARGS)
     RankedHits hits = request_rank(&request);
 
     for (Size i = request.skip; i < hits.count; i++)
-        request_return_hit(fcinfo, &request.scan, &hits.items[i]);
-    searcher_close(request.scan.searcher);
+        request_return_hit(fcinfo, &request.search, &hits.items[i]);
+    searcher_close(request.search.searcher);
     return (Datum) 0;
 }
 
@@ -51,8 +57,8 @@ sync_index_count_hits(PG_FUNCTION_ARGS)
     Request request = request_read(fcinfo, places, InvalidOid);
     Counter counter = {.base.take = count_hits};
 
-    scan_views(&request.scan, &counter.base);
-    searcher_close(request.scan.searcher);
+    scan_views(&request.search, &counter.base);
+    searcher_close(request.search.searcher);
     PG_RETURN_INT64(counter.count);
 }
 

@@ -87,8 +87,15 @@ return_rows(ReturnSetInfo *result, const Scope *scope, const RankedHit *hits, in
 Datum
 sync_index_search_rows(PG_FUNCTION_ARGS)
 {
-    Arguments places = {.domain = 1, .query = 2, .top = 3, .skip = 4, .match = 5, .filter = 6,
-                        .sources = 7, .order_by = 8, .fuzzy = 9};
+    Arguments places = {.domain = 1,
+                        .query = 2,
+                        .top = 3,
+                        .skip = 4,
+                        .match = 5,
+                        .filter = 6,
+                        .sources = 7,
+                        .order_by = 8,
+                        .fuzzy = 9};
     Oid type = get_fn_expr_argtype(fcinfo->flinfo, 0);
     Oid relation = get_typ_typrelid(type);
 
@@ -102,8 +109,8 @@ sync_index_search_rows(PG_FUNCTION_ARGS)
     RankedHits hits = request_rank(&request);
 
     for (Size first = request.skip; first < hits.count; first += HITS_PER_READ)
-        return_rows((ReturnSetInfo *) fcinfo->resultinfo, request.scan.searcher->scope,
+        return_rows((ReturnSetInfo *) fcinfo->resultinfo, request.search.searcher->scope,
                     hits.items + first, Min(HITS_PER_READ, hits.count - first));
-    searcher_close(request.scan.searcher);
+    searcher_close(request.search.searcher);
     return (Datum) 0;
 }

@@ -70,7 +70,7 @@ sync_index_suggest(PG_FUNCTION_ARGS)
     request_start_rows(fcinfo);
 
     Request request = request_read(fcinfo, (Arguments){.top = 2}, InvalidOid);
-    Searcher *searcher = request.scan.searcher;
+    Searcher *searcher = request.search.searcher;
     Suggester suggester = {census_create(searcher), best_words_create(request.top)};
     Pattern pattern = {.max_edits = PREFIX_PATTERN, .min_documents = &suggester.min_documents};
 

@@ -159,14 +159,14 @@ sync_index_top_terms(PG_FUNCTION_ARGS)
     request_start_rows(fcinfo);
 
     Request request = request_read(fcinfo, places, InvalidOid);
-    Searcher *searcher = request.scan.searcher;
+    Searcher *searcher = request.search.searcher;
     Survey survey = {.base.take = take_matches,
                      .samples = palloc0(searcher->view_count * sizeof(Sample)),
                      .query = request.query,
                      .census = census_create(searcher),
                      .best = best_words_create(request.top)};
 
-    scan_views(&request.scan, &survey.base);
+    scan_views(&request.search, &survey.base);
     if (survey.matches > 0)
         try_all_terms(&survey);
     for (Size i = 0; i < survey.best.words.count; i++)

@@ -80,7 +80,8 @@ show_readable_rows(Searcher *searcher)
         const ScopeSource *source = &searcher->scope->sources[i];
 
         check.source = source->id;
-        for (check.join = -1; (check.join = bms_next_member(source->checked_parts, check.join)) >= 0;)
+        for (check.join = -1;
+             (check.join = bms_next_member(source->checked_parts, check.join)) >= 0;)
             scope_visit_readable(source, check.join, NULL, 0,
                                  check.join == OWN_ROWS ? show_document : show_joined_row, &check);
     }
