@@ -78,11 +78,15 @@ class Workbench:
         self.db.send(timer, statements, passes)
         return [best - overhead for best in self.db.result(patience=3600)[0][0]]
 
+    def query_list(self) -> list[list[str]]:
+        """Each query's class and words."""
+        return [line.split("\t") for line in self.queries.read_text().splitlines()]
+
     def query_microseconds(
         self, call: Callable[[str, str], str] = search_call, passes: int = PASSES, runs: int = 0
     ) -> Figures:
         """The mean time of each class of query. `call` turns a class and words into SQL."""
-        queries = [line.split("\t") for line in self.queries.read_text().splitlines()]
+        queries = self.query_list()
         statements = [call(kind, words) for kind, words in queries]
         best: Figures = {}
         for _ in range(runs or self.runs):

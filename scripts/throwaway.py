@@ -37,15 +37,20 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 class Server:
     """A running server. `options` go to `scripts/server create`."""
 
-    def __init__(self, *options: str, **settings: object) -> None:
+    def __init__(self, *options: str, pg_config: str = "", **settings: object) -> None:
+        self._environment = {**os.environ, "PG_CONFIG": pg_config} if pg_config else None
         self.name = "s" + uuid.uuid4().hex[:8]
+        if pg_config:
+            self._script("install")
         self.folder = Path(self._script("path").strip())
         self._script("create", *options, *(f"{name}={value}" for name, value in settings.items()))
         self.start()
 
     def _script(self, *arguments: str, stdin: str = "") -> str:
         command = [str(CHECKOUT / "scripts/server"), "-n", self.name, *arguments]
-        done = subprocess.run(command, input=stdin, capture_output=True, text=True, cwd=CHECKOUT)
+        done = subprocess.run(
+            command, input=stdin, capture_output=True, text=True, env=self._environment
+        )
         if done.returncode:
             raise RuntimeError(f"{' '.join(arguments)} failed:\n{done.stdout}{done.stderr}")
         return done.stdout
@@ -71,6 +76,13 @@ class Server:
 
     def promote(self) -> None:
         self._script("ctl", "promote")
+
+    def upgrade_from(self, old: Server) -> None:
+        """Takes over the data of a server of an older major version, which is left stopped."""
+        old.stop()
+        self.stop()
+        self._script("upgrade", str(old.folder))
+        self.start()
 
     def destroy(self) -> None:
         self._script("stop")

@@ -1,5 +1,7 @@
 """Crashes, restarts, dumps, standbys and subscribers: search goes on, and the next sync heals."""
 
+import subprocess
+
 import pytest
 from domains import (
     BUILD,
@@ -20,7 +22,7 @@ from domains import (
     slots,
     sync,
 )
-from psycopg2 import OperationalError
+from psycopg2 import Error, OperationalError
 from throwaway import wait_until
 
 MANY_NOTES = "INSERT INTO notes SELECT n, 'word' || n % 97 FROM generate_series(4, 20000) AS n"
@@ -216,6 +218,23 @@ def test_recovery_to_a_point_in_time(new_server, new_database):
     wait_until(lambda: not db.value("SELECT pg_is_in_recovery()"), "recovery ends")
     assert hits(db, "apple blueberry") == [1, 2]
     assert sync(db) == HEALED
+    assert_follows_the_wal(db)
+
+
+def test_a_run_that_cannot_grow_a_file_loses_nothing(db, connect):
+    """A limit on the size of one backend's files fails its writes as a full disk would."""
+    index_notes(db)
+    words = "SELECT string_agg(md5(n || '/' || i), ' ') FROM generate_series(1, 100) AS i"
+    db.run(f"INSERT INTO notes SELECT n, ({words}) FROM generate_series(4, 6003) AS n")
+    db.run("CHECKPOINT")
+    limited, wal_segment = connect(), 16 << 20
+    limit = ["prlimit", f"--pid={limited.pid}", f"--fsize={wal_segment}"]
+    owner = db.server.folder.stat()
+    subprocess.run(limit, check=True, user=owner.st_uid, group=owner.st_gid)
+    with pytest.raises(Error, match="File too large"):
+        sync(limited)
+    assert hits(limited, "apple") == [1]
+    assert changes(sync(db)) == dict(inserted=6000)
     assert_follows_the_wal(db)
 
 

@@ -1,7 +1,7 @@
 """the ten best hits, for each class of query"""
 
 import peers
-from workbench import Workbench
+from workbench import Workbench, search_call
 
 GOALS = {"any1": 2, "any2": 2.5, "any4": 3, "any8": 3, "all3": 2, "phrase2": 2}
 
@@ -9,5 +9,8 @@ GOALS = {"any1": 2, "any2": 2.5, "any4": 3, "any8": 3, "all3": 2, "phrase2": 2}
 def measure(bench: Workbench) -> None:
     with bench.domain():
         times = bench.query_microseconds()
+        for kind, words in bench.query_list():
+            found = bench.db.value(f"SELECT count(*) FROM {search_call(kind, words)}")
+            assert found, f"{words} is drawn from a document, so it must have a hit"
     for kind, goal in GOALS.items():
         peers.compare(bench, kind, times[kind], "us", kind, goal)
