@@ -133,6 +133,7 @@ def test_words_with_punctuation_in_them(db):
             "O’Brien": "brien",
             "C++ C# C +v1.2.3": "+1.2.3 c++ c# c",
             "bob@acm*": '"bob acm*"',
+            "内核": "内核",
             "東京*": "東京",
             '"東京タワー"': '"東京 京タ タワ ワー"',
             "서울에서": "서울 울에 에서",

@@ -126,7 +126,7 @@ def test_other_encodings(server, new_database, encoding, language, document, que
 
 @pytest.fixture
 def synonyms(db):
-    """A file in the test server's private installation, and a configuration `mine` that reads it."""
+    """A file in the tests' private installation, and a configuration `mine` that reads it."""
     shared = Path(db.value("SELECT setting FROM pg_config WHERE name = 'SHAREDIR'"))
     assert shared.is_relative_to(db.server.folder.parent.parent)
     file = shared / "tsearch_data" / f"test_{os.getpid()}.syn"

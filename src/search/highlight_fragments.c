@@ -12,6 +12,8 @@
 /* More fragments are not worth it if each would be shorter than this. */
 #define MIN_FRAGMENT_LENGTH 30
 
+#define STRIDE ((int) sizeof(uint64))
+
 /* The matches from `first` up to `end`. */
 typedef struct Window
 {
@@ -46,12 +48,33 @@ count_characters(Slice text, uint32 from, uint32 to)
     return count;
 }
 
+static inline bool
+stride_is_ascii(const char *bytes)
+{
+    uint64 stride;
+
+    memcpy(&stride, bytes, STRIDE);
+    return (stride & UINT64CONST(0x8080808080808080)) == 0;
+}
+
 /* Moves forward by `*length` characters, but not past `limit`, and takes off how far it went. */
 static uint32
 step_forward(Slice text, uint32 at, uint32 limit, int *length)
 {
-    for (; *length > 0 && at < limit; --*length)
+    int left = *length;
+
+    while (left > 0 && at < limit)
+    {
+        if (left >= STRIDE && limit - at >= STRIDE && stride_is_ascii(text.bytes + at))
+        {
+            at += STRIDE;
+            left -= STRIDE;
+            continue;
+        }
         U8_FWD_1((const uint8 *) text.bytes, at, text.length);
+        left--;
+    }
+    *length = left;
     return at;
 }
 

@@ -60,8 +60,9 @@ load(Buffer *buffer, Slice spelling)
 {
     UErrorCode status = U_ZERO_ERROR;
 
-    buffer->units = &buffer->storage[0][0];
-    buffer->spare = &buffer->storage[1][0];
+    /* cppcheck-suppress uninitvar */
+    buffer->units = buffer->storage[0];
+    buffer->spare = buffer->storage[1];
     u_strFromUTF8WithSub(buffer->units, MAX_UNITS, &buffer->length, spelling.bytes, spelling.length,
                          0xFFFD, NULL, &status);
     check_icu(status);

@@ -17,8 +17,13 @@
 #define BATCH_GOAL 256
 #define BLOCK_BYTES 64
 
-/* A word of an unspaced script takes at least three bytes. */
-StaticAssertDecl(BATCH_GOAL + MAX_BREAK_BYTES / 3 <= MAX_BATCH_WORDS, "a step overflows a batch");
+#define MAX_NAME_CHARACTERS 4
+
+/* The least that a character takes, in the scripts that are written without spaces. */
+#define CHARACTER_BYTES 3
+
+StaticAssertDecl(BATCH_GOAL + MAX_BREAK_BYTES / CHARACTER_BYTES <= MAX_BATCH_WORDS,
+                 "a step overflows a batch");
 
 static inline void
 add_word(Splitter *splitter, uint32 start, uint32 end, WordKind kind)
@@ -94,6 +99,13 @@ find_word_ends(Slice run, uint32 ends[MAX_BREAK_BYTES])
     check_icu(status);
     for (int32 end; (end = ubrk_next(breaker)) != UBRK_DONE;)
         ends[count++] = end;
+
+    /* A short run that falls into single characters is a name, or a word that ICU lacks. */
+    if (count <= MAX_NAME_CHARACTERS && count * CHARACTER_BYTES == run.length)
+    {
+        ends[0] = run.length;
+        return 1;
+    }
 
     /* The words just before a cut were found without what follows them. */
     return length < run.length ? count - count / 8 : count;
