@@ -4,6 +4,7 @@ import os
 import random
 from pathlib import Path
 
+import psycopg2.errors
 import pytest
 
 
@@ -210,3 +211,24 @@ def test_fields(db):
             ":cat": [1, 2],
         },
     )
+
+
+def test_a_restored_configuration_needs_no_indexing(db, synonyms):
+    build(db, ["television", "telly"], "mine")
+    dump = db.server.run("pg_dump", db.database)
+    db.run("CREATE DATABASE restored")
+    db.server.run("psql", "-X", "-v", "ON_ERROR_STOP=1", "restored", stdin=dump)
+    with db.server.connect("restored") as restored:
+        assert restored.row("SELECT read, unchanged FROM sync_index.sync('notes')") == (2, 2)
+        assert ranking(restored, "tv") == [1]
+
+
+def test_a_configuration_with_another_parser_is_refused(db):
+    db.run(
+        """CREATE FUNCTION types(internal) RETURNS internal LANGUAGE internal AS 'prsd_lextype';
+           CREATE TEXT SEARCH PARSER other
+               (START = prsd_start, GETTOKEN = prsd_nexttoken, END = prsd_end, LEXTYPES = types);
+           CREATE TEXT SEARCH CONFIGURATION mine (PARSER = other)"""
+    )
+    with pytest.raises(psycopg2.errors.FeatureNotSupported, match="mine has a parser of its own"):
+        db.run("SELECT sync_index.create_domain('notes', language => 'mine')")
