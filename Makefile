@@ -7,6 +7,8 @@ FOLDERS = text index domain capture run search operate exchange
 SOURCES := $(wildcard src/*.c $(FOLDERS:%=src/%/*.c))
 OBJS = $(SOURCES:.c=.o)
 DECLARATIONS := $(wildcard src/*.sql) $(foreach folder,$(FOLDERS),$(sort $(wildcard src/$(folder)/*.sql)))
+# It protects every table, so it comes last.
+DECLARATIONS := $(filter-out %/protect.sql,$(DECLARATIONS)) src/operate/protect.sql
 DATA_built = $(EXTENSION)--$(EXTVERSION).sql
 
 PG_CONFIG ?= pg_config

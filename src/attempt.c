@@ -32,22 +32,33 @@ run_in_subtransaction(Step step, void *context, bool keep)
         RollbackAndReleaseCurrentSubTransaction();
     MemoryContextSwitchTo(memory);
     CurrentResourceOwner = owner;
+    return error;
+}
 
+static ErrorData *
+unless_cancelled(ErrorData *error)
+{
     if (error && error->sqlerrcode == ERRCODE_QUERY_CANCELED)
         ReThrowError(error);
     return error;
 }
 
 ErrorData *
-attempt(Step step, void *context)
+attempt_even_if_cancelled(Step step, void *context)
 {
     return run_in_subtransaction(step, context, true);
 }
 
 ErrorData *
+attempt(Step step, void *context)
+{
+    return unless_cancelled(run_in_subtransaction(step, context, true));
+}
+
+ErrorData *
 attempt_and_undo(Step step, void *context)
 {
-    return run_in_subtransaction(step, context, false);
+    return unless_cancelled(run_in_subtransaction(step, context, false));
 }
 
 void

@@ -10,7 +10,11 @@ typedef void (*Step)(void *context);
  */
 extern ErrorData *attempt(Step step, void *context);
 
-/* The same, but it rolls back a step that succeeds too, which lets go of the step's locks. */
+/* The same, but it returns a cancellation too. */
+extern ErrorData *attempt_even_if_cancelled(Step step, void *context);
+
+/* The same as attempt, but it rolls back a step that succeeds too, which lets go of the step's
+ * locks. */
 extern ErrorData *attempt_and_undo(Step step, void *context);
 
 typedef struct Advice

@@ -86,6 +86,12 @@ catalog_read(const char *table, int32 key, Snapshot snapshot)
     return read_rows(table, &key, 1, snapshot);
 }
 
+List *
+catalog_read_within(const char *table, int32 key, int32 second_key, Snapshot snapshot)
+{
+    return read_rows(table, (int32[]){key, second_key}, 2, snapshot);
+}
+
 Row *
 catalog_first(const char *table, int32 key, Snapshot snapshot)
 {
@@ -97,7 +103,7 @@ catalog_first(const char *table, int32 key, Snapshot snapshot)
 Row *
 catalog_find(const char *table, int32 key, int32 second_key, Snapshot snapshot)
 {
-    List *rows = read_rows(table, (int32[]){key, second_key}, 2, snapshot);
+    List *rows = catalog_read_within(table, key, second_key, snapshot);
 
     return rows ? linitial(rows) : NULL;
 }

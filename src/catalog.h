@@ -20,6 +20,7 @@ extern Oid catalog_table(const char *name);
 /* Rows come in the order of the primary key. */
 extern List *catalog_read_all(const char *table, Snapshot snapshot);
 extern List *catalog_read(const char *table, int32 key, Snapshot snapshot);
+extern List *catalog_read_within(const char *table, int32 key, int32 second_key, Snapshot snapshot);
 extern Row *catalog_first(const char *table, int32 key, Snapshot snapshot);
 extern Row *catalog_find(const char *table, int32 key, int32 second_key, Snapshot snapshot);
 

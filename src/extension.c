@@ -8,6 +8,7 @@
 
 #include "capture/queue.h"
 #include "cpu.h"
+#include "operate/worker.h"
 
 PG_MODULE_MAGIC;
 
@@ -26,4 +27,5 @@ _PG_init(void)
                             "A queue that would grow larger becomes one rescan.", &queue_max_size,
                             64 * 1024, 16, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB, NULL, NULL, NULL);
     MarkGUCPrefixReserved("sync_index");
+    worker_set_up();
 }

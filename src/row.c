@@ -84,8 +84,8 @@ row_as_result(const Row *row, FunctionCallInfo call)
     return row_as_datum(row, result_type(call));
 }
 
-Datum
-row_as_datum(const Row *row, TupleDesc type)
+Row *
+row_converted(const Row *row, TupleDesc type)
 {
     Row *result = row_of_type(type);
 
@@ -94,6 +94,14 @@ row_as_datum(const Row *row, TupleDesc type)
         result->values[i] = row_get(row, result->names[i]);
         result->nulls[i] = !row_has(row, result->names[i]);
     }
+    return result;
+}
+
+Datum
+row_as_datum(const Row *row, TupleDesc type)
+{
+    const Row *result = row_converted(row, type);
+
     return HeapTupleGetDatum(heap_form_tuple(type, result->values, result->nulls));
 }
 

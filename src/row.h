@@ -23,7 +23,8 @@ extern Row *row_of_type(TupleDesc type);
 extern Row *row_like(const Row *model);
 extern Row *row_of_result(FunctionCallInfo call);
 
-/* A composite value, of the row's values that have the type's names. */
+/* The row's values that have the type's names, as a row or a composite value. */
+extern Row *row_converted(const Row *row, TupleDesc type);
 extern Datum row_as_datum(const Row *row, TupleDesc type);
 extern Datum row_as_result(const Row *row, FunctionCallInfo call);
 

@@ -2,10 +2,10 @@
 #ifndef SYNC_INDEX_CAPTURE_CAPTURE_H
 #define SYNC_INDEX_CAPTURE_CAPTURE_H
 
+#include "capture/queue.h"
 #include "capture/watch.h"
 
 typedef struct Capture Capture;
-typedef void (*ChangedKeyVisitor)(Datum *key, void *context);
 
 /*
  * Takes the run's snapshot, and fills the queues with every commit that it sees. `watches` are all
@@ -16,6 +16,9 @@ extern Capture *capture_begin(int32 domain, List *watches);
 
 /* It is the last that the transaction has taken, and lasts until capture_end. */
 extern Snapshot capture_snapshot(const Capture *capture);
+
+/* Has the run take only about so many bytes of keys. Returns whether that leaves any. */
+extern bool capture_take_part(Capture *capture, int64 bytes);
 
 /* Visits the watch's queued keys whose transactions the snapshot sees. A key may come twice. */
 extern void capture_visit_keys(Capture *capture, const Watch *watch, ChangedKeyVisitor visit,

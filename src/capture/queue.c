@@ -12,6 +12,7 @@
 #include "storage/bufmgr.h"
 #include "storage/lmgr.h"
 #include "utils/builtins.h"
+#include "utils/datum.h"
 #include "utils/lsyscache.h"
 #include "utils/memutils.h"
 #include "utils/rel.h"
@@ -55,8 +56,8 @@ queue_form_entry(TupleDesc type, const QueueEntry *entry)
     return heap_form_tuple(type, values, nulls);
 }
 
-static QueueEntry
-read_entry(TupleDesc type, HeapTuple tuple)
+QueueEntry
+queue_read_entry(TupleDesc type, HeapTuple tuple)
 {
     Datum values[ENTRY_COLUMNS];
     bool nulls[ENTRY_COLUMNS];
@@ -74,6 +75,20 @@ read_entry(TupleDesc type, HeapTuple tuple)
         entry.length = VARSIZE_ANY_EXHDR(keys);
     }
     return entry;
+}
+
+void
+queue_visit_keys(const QueueEntry *entry, int key_count, ChangedKeyVisitor visit, void *context)
+{
+    Datum key[INDEX_MAX_KEYS];
+    bool is_null;
+
+    for (char *next = entry->keys; next && next < entry->keys + entry->length;)
+    {
+        for (int i = 0; i < key_count; i++)
+            key[i] = datumRestore(&next, &is_null);
+        visit(key, context);
+    }
 }
 
 static char *
@@ -165,7 +180,7 @@ queue_scan(Relation queue, Snapshot snapshot, EntryVisitor visit, void *context)
     while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
     {
         MemoryContext caller = MemoryContextSwitchTo(entry_memory);
-        QueueEntry entry = read_entry(RelationGetDescr(queue), tuple);
+        QueueEntry entry = queue_read_entry(RelationGetDescr(queue), tuple);
         TM_FailureData failure;
 
         if (visit(&entry, context))

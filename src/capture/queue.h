@@ -21,6 +21,8 @@ typedef struct QueueEntry
 /* Returns whether to delete the entry. */
 typedef bool (*EntryVisitor)(const QueueEntry *entry, void *context);
 
+typedef void (*ChangedKeyVisitor)(Datum *key, void *context);
+
 /* The setting sync_index.max_queue_size, in kB. */
 extern int queue_max_size;
 
@@ -32,6 +34,9 @@ queue_limit(void)
 
 extern TupleDesc queue_entry_type(void);
 extern HeapTuple queue_form_entry(TupleDesc type, const QueueEntry *entry);
+extern QueueEntry queue_read_entry(TupleDesc type, HeapTuple tuple);
+extern void queue_visit_keys(const QueueEntry *entry, int key_count, ChangedKeyVisitor visit,
+                             void *context);
 
 /* Returns NULL if there is none, or if it is locked and the caller may not wait. */
 extern Relation queue_open(int32 domain, bool wait);

@@ -129,6 +129,16 @@ slot_confirmed_position(void)
     return slot.confirmed_flush;
 }
 
+int64
+slot_retained_wal(void)
+{
+    ReplicationSlotPersistentData slot;
+
+    if (!read_slot(&slot) || !is_ours(&slot) || SLOT_IS_INVALIDATED(slot))
+        return -1;
+    return (int64) (GetXLogInsertRecPtr() - slot.restart_lsn);
+}
+
 /* The server logs two lines for every decode. */
 static void
 silence_progress_lines(ErrorData *line)

@@ -13,6 +13,9 @@ extern void slot_prepare(void);
 /* Drops the slot just before the transaction commits, if nothing is captured any more by then. */
 extern void slot_drop_if_unused(void);
 
+/* In bytes; -1 if there is no slot that keeps any. */
+extern int64 slot_retained_wal(void);
+
 /* The position from which the slot can decode; invalid if it cannot. */
 extern XLogRecPtr slot_confirmed_position(void);
 

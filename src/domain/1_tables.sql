@@ -28,7 +28,10 @@ CREATE TABLE sync_index.domain_definition (
     before_build text,
     after_build text,
     after_drop_data text,
-    on_change text
+    on_change text,
+    sync_every interval,
+    schedule text,
+    scheduled_at timestamptz -- when one of those two was last set
 );
 
 -- A source or a join. Its SQL is stored with every name resolved, and its own columns qualified by
@@ -72,7 +75,11 @@ CREATE TABLE sync_index.domain_state (
     run_count bigint NOT NULL,
     built_at timestamptz,
     synced_at timestamptz,
-    params jsonb
+    params jsonb,
+    follows_wal boolean NOT NULL, -- only a commit can give a sync anything to do
+    failures integer NOT NULL,    -- of scheduled runs, since the last success
+    failed_at timestamptz,
+    last_error text
 );
 
 CREATE TABLE sync_index.source_state (

@@ -12,6 +12,7 @@
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
 #include "utils/snapmgr.h"
+#include "utils/timestamp.h"
 
 #include "capture/capture.h"
 #include "compat.h"
@@ -19,6 +20,8 @@
 #include "domain/owner.h"
 #include "domain/reference.h"
 #include "index/writer.h"
+#include "operate/schedule.h"
+#include "operate/worker.h"
 
 #define MAX_DOMAIN_NAME_BYTES 200
 #define DEFAULT_LANGUAGE "pg_catalog.english"
@@ -87,6 +90,8 @@ store_first_state(const Row *definition)
     row_set(domain.state, "language", row_get(definition, "language"));
     row_set(domain.state, "analysis", Int64GetDatum(0));
     row_set(domain.state, "run_count", Int64GetDatum(0));
+    row_set(domain.state, "follows_wal", BoolGetDatum(false));
+    row_set(domain.state, "failures", Int32GetDatum(0));
     domain_store_state(&domain, true);
 }
 
@@ -141,11 +146,13 @@ reset_option(Row *definition, const char *option)
         row_set(definition, option, BoolGetDatum(true));
     else if (strcmp(option, "time_zone") == 0)
         set_time_zone(definition, NULL);
+    else if (strcmp(option, "sync_every") == 0)
+        row_set_nullable(definition, option, 0, true);
     else
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("\"%s\" is not an option that can be reset", option),
-                errhint("Those are language, drop_before_build, time_zone, before_build, "
-                        "after_build, after_drop_data and on_change."));
+                errhint("Those are language, drop_before_build, time_zone, sync_every, "
+                        "before_build, after_build, after_drop_data and on_change."));
 }
 
 static void
@@ -172,6 +179,21 @@ set_hook(const Domain *domain, Hook hook, const char *name)
     row_set_text(domain->definition, hook_names[hook], hook_function_name(function));
 }
 
+static void
+set_sync_every(Row *definition, Datum period)
+{
+    if (interval_microseconds(period) <= 0)
+        ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
+                errmsg("sync_every must be positive"),
+                errhint("To stop the worker's syncs, pass reset => '{sync_every}'."));
+    if (!worker_is_loaded())
+        ereport(WARNING, errmsg("sync_every has no effect until the worker is loaded"),
+                errhint("Add sync_index to shared_preload_libraries, and restart the server."));
+    row_set(definition, "sync_every", period);
+    row_set(definition, "scheduled_at", TimestampTzGetDatum(GetCurrentTimestamp()));
+    worker_announce_at_commit();
+}
+
 Datum
 sync_index_alter_domain(PG_FUNCTION_ARGS)
 {
@@ -191,6 +213,8 @@ sync_index_alter_domain(PG_FUNCTION_ARGS)
         set_time_zone(domain->definition, row_text(arguments, "time_zone"));
     if (row_has(arguments, "drop_before_build"))
         row_set(domain->definition, "drop_before_build", row_get(arguments, "drop_before_build"));
+    if (row_has(arguments, "sync_every"))
+        set_sync_every(domain->definition, row_get(arguments, "sync_every"));
     if (row_has(arguments, "owner"))
         give_away(domain, row_text(arguments, "owner"));
     for (Hook hook = 0; hook < HOOK_COUNT; hook++)
@@ -204,8 +228,9 @@ sync_index_alter_domain(PG_FUNCTION_ARGS)
 Datum
 sync_index_drop_domain(PG_FUNCTION_ARGS)
 {
-    static const char *const tables[] = {"run_log",           "indexed_item", "source_state",
-                                         "source_definition", "domain_state", "domain_definition"};
+    static const char *const tables[] = {"run_log",          "row_error",         "indexed_item",
+                                         "source_state",     "source_definition", "domain_state",
+                                         "domain_definition"};
     const Row *arguments = row_of_arguments(fcinfo);
     const char *name = row_text(arguments, "domain");
     const Domain *domain = domain_lock(name, DatumGetBool(row_get(arguments, "if_exists")));
@@ -218,6 +243,7 @@ sync_index_drop_domain(PG_FUNCTION_ARGS)
     PushCopiedSnapshot(GetTransactionSnapshot());
     index_clear(domain->id);
     PopActiveSnapshot();
+    schedule_remove(domain);
     capture_forget_domain(domain->id);
     for (size_t i = 0; i < lengthof(tables); i++)
         catalog_delete_all(tables[i], domain->id);

@@ -337,6 +337,8 @@ sync_index_drop_source(PG_FUNCTION_ARGS)
 
     drop_parts(domain, source);
     layout_forget_source(domain, source->id);
+    foreach_ptr (Row, error, catalog_read_within("row_error", domain->id, source->id, LATEST))
+        catalog_delete(error);
     PushCopiedSnapshot(GetTransactionSnapshot());
     if (domain->parts == NIL)
     {

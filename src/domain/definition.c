@@ -52,6 +52,14 @@ add_option(StringInfo sql, const char *name, const char *value)
 }
 
 static void
+add_interval_option(StringInfo sql, const char *name, Interval *value)
+{
+    if (value)
+        add_option(sql, name,
+                   DatumGetCString(DirectFunctionCall1(interval_out, PointerGetDatum(value))));
+}
+
+static void
 add_list_option(StringInfo sql, const char *name, const List *values)
 {
     appendStringInfo(sql, ",\n    %s => %s", name, values ? "ARRAY[" : "'{}'");
@@ -97,10 +105,7 @@ add_part(StringInfo sql, const Domain *domain, const Part *part)
         add_option(sql, sql_option_names[option], part->sql[option]);
     if (part->track != TRACK_AUTO)
         add_option(sql, "track", tracking_names[part->track]);
-    if (part->overlap)
-        add_option(
-            sql, "overlap",
-            DatumGetCString(DirectFunctionCall1(interval_out, IntervalPGetDatum(part->overlap))));
+    add_interval_option(sql, "overlap", part->overlap);
     if (!part->detect_deletes)
         appendStringInfoString(sql, ",\n    detect_deletes => false");
     for (int i = 0; i < list_length(part->readers); i++)
@@ -125,6 +130,8 @@ add_domain(StringInfo sql, const Domain *domain)
     add_option(sql, "owner", role_name_of(domain->owner));
     for (Hook hook = 0; hook < HOOK_COUNT; hook++)
         add_option(sql, hook_names[hook], row_text(domain->definition, hook_names[hook]));
+    add_interval_option(sql, "sync_every",
+                        DatumGetIntervalP(row_get(domain->definition, "sync_every")));
     appendStringInfoString(sql, ");\n");
 }
 
@@ -141,6 +148,12 @@ sync_index_definition(PG_FUNCTION_ARGS)
         if (source->parent == 0)
             foreach_ptr (Part, part, part_and_descendants(domain, source))
                 add_part(&sql, domain, part);
+    if (row_has(domain->definition, "schedule"))
+    {
+        add_call(&sql, "schedule", domain);
+        add_option(&sql, "schedule", row_text(domain->definition, "schedule"));
+        appendStringInfoString(&sql, ");");
+    }
     AtEOXact_GUC(false, level);
     PG_RETURN_TEXT_P(cstring_to_text(pchomp(sql.data)));
 }

@@ -132,6 +132,23 @@ domain_lock(const char *name, bool missing_ok)
     return domain;
 }
 
+bool
+domain_try_lock(int32 id)
+{
+    return catalog_lock(LOCK_DOMAIN, id, false);
+}
+
+List *
+domain_all_own(void)
+{
+    List *rows = NIL;
+
+    foreach_ptr (Row, row, catalog_read_all("domain_definition", LATEST))
+        if (domain_is_own(DatumGetObjectId(row_get(row, "owner"))))
+            rows = lappend(rows, row);
+    return rows;
+}
+
 void
 domain_store_state(Domain *domain, bool layout_changed)
 {

@@ -28,6 +28,12 @@ extern Domain *domain_get(const char *name);
 /* The same for changing: waits for other runs and changes, and keeps them out until commit. */
 extern Domain *domain_lock(const char *name, bool missing_ok);
 
+/* Locks the domain if that needs no waiting. domain_lock then does not wait. */
+extern bool domain_try_lock(int32 id);
+
+/* The rows in domain_definition of the domains that the user may run. */
+extern List *domain_all_own(void);
+
 /* Ends a change. With `layout_changed`, every backend reads anew what it may search. */
 extern void domain_store_state(Domain *domain, bool layout_changed);
 

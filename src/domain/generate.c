@@ -98,12 +98,19 @@ has_filter(const Part *part)
     return part->sql[WHERE_CLAUSE] || part->columns[VALID_TIME] || part->columns[TRANSACTION_TIME];
 }
 
-/* The condition on which the part selects a row. */
+/* The condition on which the part selects a row. `guard` is that on which the row is wanted. */
 static char *
-filter_sql(Statement *statement, const PartPlan *plan)
+filter_sql(Statement *statement, const PartPlan *plan, const char *guard)
 {
     const Part *part = plan->part;
-    char *filter = psprintf("(%s)", part->sql[WHERE_CLAUSE] ? part->sql[WHERE_CLAUSE] : "true");
+    const char *clause = part->sql[WHERE_CLAUSE];
+
+    if (clause && plan->is_wary && guard)
+        clause = psprintf("CASE WHEN %s THEN %s END", guard, clause);
+    else if (clause == NULL || (plan->is_wary && !plan->has_window))
+        clause = "true";
+
+    char *filter = psprintf("(%s)", clause);
 
     for (int period = 0; period < PERIOD_COUNT; period++)
         if (part->columns[VALID_TIME + period])
@@ -136,16 +143,17 @@ add_chain_keys(Statement *statement, const PartPlan *plan, int *count)
 }
 
 static void
-add_chain_joins(Statement *statement, const PartPlan *plan)
+add_chain_joins(Statement *statement, const PartPlan *plan, const char *guard)
 {
     if (plan->parent == NULL)
     {
         statement_add(statement, " FROM %s", relation_sql(plan->part));
         return;
     }
-    add_chain_joins(statement, plan->parent);
+    add_chain_joins(statement, plan->parent, guard);
 
-    const char *filter = filter_sql(statement, plan);
+    const char *filter = filter_sql(
+        statement, plan, guard ? psprintf("(%s) AND %s", plan->part->sql[JOIN_ON], guard) : NULL);
 
     statement_add(statement, " JOIN %s ON (%s) AND %s", relation_sql(plan->part),
                   plan->part->sql[JOIN_ON], filter);
@@ -153,20 +161,26 @@ add_chain_joins(Statement *statement, const PartPlan *plan)
 
 /* FROM and WHERE for the selected rows of each part from the source down to this one. */
 static void
-add_chain(Statement *statement, const PartPlan *plan)
+add_chain(Statement *statement, const PartPlan *plan, const char *wanted_sources)
 {
-    add_chain_joins(statement, plan);
+    add_chain_joins(statement, plan, wanted_sources);
 
-    const char *filter = filter_sql(statement, source_of(plan));
+    const char *filter = filter_sql(statement, source_of(plan), wanted_sources);
 
-    statement_add(statement, " WHERE %s", filter);
+    statement_add(statement, " WHERE %s AND %s", filter, wanted_sources ? wanted_sources : "true");
 }
 
-static void
-add_key_condition(Statement *statement, const PartPlan *plan, const Key *keys, int key_count)
+static char *
+key_condition(Statement *statement, const PartPlan *plan, const Key *keys, int key_count)
 {
-    statement_add(statement, " AND ");
+    int start = statement->text.len;
+
     key_add_condition(statement, plan->key, key_sql(plan->part), keys, key_count);
+
+    char *condition = pstrdup(statement->text.data + start);
+
+    statement->text.data[statement->text.len = start] = '\0';
+    return condition;
 }
 
 Statement *
@@ -177,9 +191,10 @@ generate_rows(const PartPlan *plan, const Selection *selection)
 
     add_chain_keys(statement, plan, &count);
     add_columns(statement, plan->part, FIELD_COLUMNS, ATTRIBUTE_COLUMNS, &count);
-    add_chain(statement, plan);
-    if (selection->kind == SELECT_KEYS)
-        add_key_condition(statement, source_of(plan), selection->keys, selection->key_count);
+    add_chain(statement, plan,
+              selection->kind == SELECT_KEYS
+                  ? key_condition(statement, source_of(plan), selection->keys, selection->key_count)
+                  : NULL);
     if (selection->kind == SELECT_WINDOW && plan->part->columns[TIMESTAMP_COLUMN])
         statement_add(statement, " AND %s", window_sql(plan->part));
     return statement;
@@ -191,8 +206,11 @@ generate_owner_keys(const PartPlan *join, const Key *keys, int key_count)
     Statement *statement = statement_create("SELECT");
 
     add_columns(statement, source_of(join)->part, KEY_COLUMNS, KEY_COLUMNS, &(int){0});
-    add_chain(statement, join);
-    add_key_condition(statement, join, keys, key_count);
+    add_chain(statement, join, NULL);
+
+    const char *condition = key_condition(statement, join, keys, key_count);
+
+    statement_add(statement, " AND %s", condition);
     return statement;
 }
 
@@ -211,7 +229,7 @@ generate_keys(const PartPlan *plan)
 {
     Statement *statement = select_own_keys(plan->part);
 
-    appendStringInfoString(&statement->text, filter_sql(statement, plan));
+    appendStringInfoString(&statement->text, filter_sql(statement, plan, NULL));
     return statement;
 }
 
@@ -229,7 +247,7 @@ generate_window_keys(const PartPlan *plan, bool only_unselected)
 
     appendStringInfoString(&statement->text, window_sql(part));
     if (only_unselected)
-        statement_add(statement, " AND (%s) IS NOT TRUE", filter_sql(statement, plan));
+        statement_add(statement, " AND (%s) IS NOT TRUE", filter_sql(statement, plan, NULL));
     return statement;
 }
 
@@ -344,7 +362,7 @@ generate_latest_entries(const PartPlan *plan)
                   numbered_columns("entry", key_count));
     add_columns(statement, part, KEY_COLUMNS, ATTRIBUTE_COLUMNS, &count);
     statement_add(statement, ", %s AS stamp", column_sql(part, TIMESTAMP_COLUMN, 0));
-    add_chain(statement, plan);
+    add_chain(statement, plan, NULL);
     statement_add(statement, ") AS entry) AS entry WHERE rank = 1");
     if (part->sql[DELETED_QUERY])
     {

@@ -141,11 +141,13 @@ key_of_text(const char *text, size_t length)
 
     if (utf8 != text)
         length = strlen(utf8);
-    if (length > MAX_KEY_BYTES)
-        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
-                errmsg("a key of %zu bytes is longer than the limit of %d", length, MAX_KEY_BYTES),
-                errhint("Key the source by a shorter column, or by a hash of this one."));
     return (Key){utf8, (uint32) length};
+}
+
+Key
+key_of_cstring(const char *string)
+{
+    return key_of_text(string, strlen(string));
 }
 
 Key
@@ -171,9 +173,7 @@ key_of_values(KeyFormat *format, const Datum *values)
         value = HeapTupleGetDatum(
             heap_form_tuple(format->columns, (Datum *) values, (bool[MAX_KEY_COLUMNS]){0}));
 
-    const char *string = DatumGetCString(convert(format, &format->output, value));
-
-    return key_of_text(string, strlen(string));
+    return key_of_cstring(DatumGetCString(convert(format, &format->output, value)));
 }
 
 bool

@@ -18,8 +18,9 @@ extern Key key_of_values(KeyFormat *format, const Datum *values);
 /* Returns false if a value is NULL. */
 extern bool key_of_row(KeyFormat *format, const TupleTableSlot *row, int first_column, Key *key);
 
-/* In the server's encoding. */
+/* The strings are in the server's encoding. */
 extern char *key_to_cstring(Key key);
+extern Key key_of_cstring(const char *string);
 
 /* The order of bytea. */
 extern int key_compare(const void *left, const void *right);

@@ -28,6 +28,12 @@ typedef struct PartPlan
     const char *reason;
     Watch *watch; /* under logical tracking */
 
+    /*
+     * Set once some row has raised an error. The part's conditions are then tested only on the rows
+     * that are read by key, and its other queries give more keys than they need to.
+     */
+    bool is_wary;
+
     /* Set by plan_read_moments: when each period is read. */
     TimestampTz moments[PERIOD_COUNT];
 } PartPlan;

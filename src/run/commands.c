@@ -21,9 +21,7 @@ command(FunctionCallInfo call, RunKind kind)
                .kind = kind,
                .wants_rescan = DatumGetBool(row_get(arguments, "rescan"))};
 
-    run.parameters.values =
-        parameters_merge(row_jsonb(run.domain->state, "params"), row_jsonb(arguments, "params"));
-    run_perform(&run);
+    run_perform(&run, row_jsonb(arguments, "params"));
     MemoryContextSwitchTo(caller);
 
     Datum result = row_as_result(run.record, call);

@@ -31,6 +31,11 @@ fetch_required_key(const PartPlan *plan, const TupleTableSlot *row, int first_co
             ERROR, errcode(ERRCODE_NOT_NULL_VIOLATION),
             errmsg("a row of %s has a null in its key", part_label(plan->part)),
             errhint("Choose a key that is never null, or leave such rows out with where_clause."));
+    if (key.length > MAX_KEY_BYTES)
+        ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
+                errmsg("a key of %s has %u bytes, and the limit is %d", part_label(plan->part),
+                       key.length, MAX_KEY_BYTES),
+                errhint("Use a shorter column as the key, or a hash of this one."));
     return key;
 }
 

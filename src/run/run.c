@@ -7,44 +7,20 @@
 
 #include "capture/slot.h"
 #include "compat.h"
-#include "domain/layout.h"
 #include "domain/owner.h"
 #include "domain/reference.h"
 #include "run/change_table.h"
 #include "run/fingerprint.h"
 #include "run/hooks.h"
+#include "run/monitor.h"
+#include "run/outcome.h"
 #include "run/record.h"
 #include "run/source.h"
+#include "run/wary.h"
 #include "run/watermark.h"
 
-static bool
-drops_before_build(const Run *run)
-{
-    return run->kind == RUN_BUILD &&
-           DatumGetBool(row_get(run->domain->definition, "drop_before_build"));
-}
-
-static SourceRun *
-plan_source_run(Run *run, Part *part)
-{
-    SourceRun *source = palloc0(sizeof(SourceRun));
-
-    source->run = run;
-    source->plans = plan_source(run->domain, part, &run->parameters);
-    foreach_ptr (PartPlan, plan, source->plans)
-    {
-        PartRun *part_run = palloc0(sizeof(PartRun));
-
-        part_run->plan = plan;
-        part_run->progress = progress_read(run->domain, plan->part);
-        source->parts = lappend(source->parts, part_run);
-    }
-    source->starts_empty = !part_is_change_table(part) &&
-                           (drops_before_build(run) || source_root(source)->progress->must_empty);
-    source->deletes_by_absence =
-        !part_is_change_table(part) && part->detect_deletes && run->kind == RUN_SYNC;
-    return source;
-}
+/* A scheduled run commits after about this much of a queue: some 20,000 integer keys. */
+#define QUEUE_PART_BYTES (256 * 1024)
 
 static List *
 watches_of(const Run *run, const List *sources)
@@ -115,79 +91,39 @@ open_writer(Run *run, List *sources, Analyzer *analyzer)
 }
 
 static void
-read_sources(Run *run, List *sources, Analyzer *analyzer)
+apply_sources(void *context)
 {
+    List *sources = context;
+    Run *run = ((SourceRun *) linitial(sources))->run;
+    Oid language = stored_language(row_text(run->domain->definition, "language"));
+
+    monitor_resume();
     PushCopiedSnapshot(run->snapshot);
-    open_writer(run, sources, analyzer);
+    open_writer(run, sources, analyzer_create(language));
     foreach_ptr (SourceRun, source, sources)
         source_apply(source);
+    run->is_applying = true;
     index_writer_finish(run->writer, false);
     PopActiveSnapshot();
 }
 
-/* Returns whether the layout has changed. */
-static bool
-store_progress(SourceRun *source, bool analysis_changed)
-{
-    Run *run = source->run;
-    Progress *own = source_root(source)->progress;
-    bool is_changed = false;
-    int64 read = source->counts.inserted + source->counts.updated + source->counts.unchanged;
-
-    own->documents += source->counts.inserted - source->counts.deleted;
-
-    bool has_unread = own->documents > read;
-
-    if (!has_unread || analysis_changed)
-        own->has_old_analysis = has_unread;
-    own->must_empty = false;
-    foreach_ptr (PartRun, part, source->parts)
-    {
-        is_changed |= part->fingerprint != part->progress->fingerprint;
-        part->progress->fingerprint = part->fingerprint;
-        if (run->watermark != OPEN_WINDOW)
-            part->progress->watermark = run->watermark;
-        memcpy(part->progress->moments, part->plan->moments, sizeof(part->plan->moments));
-    }
-
-    /* A build has passed over deleted rows, which the next sync still has to find. */
-    if (run->kind == RUN_BUILD && has_unread && source->is_rescan &&
-        source_definition(source)->detect_deletes &&
-        !part_is_change_table(source_definition(source)))
-        own->fingerprint = 0;
-    foreach_ptr (PartRun, part, source->parts)
-        progress_store(run->domain, part->plan->part, part->progress);
-
-    is_changed |= source->starts_empty;
-    if (is_changed)
-        layout_store(run->domain, source->plans, has_unread);
-    return is_changed;
-}
-
 static void
-store_outcome(Run *run, List *sources)
+read_sources(Run *run, List *sources)
 {
-    Row *state = run->domain->state;
-    bool analysis_changed = run->analysis != DatumGetUInt64(row_get(state, "analysis"));
-    bool layout_changed =
-        analysis_changed ||
-        strcmp(row_text(state, "language"), row_text(run->domain->definition, "language")) != 0;
+    int isolation = XactIsoLevel;
 
-    foreach_ptr (SourceRun, source, sources)
+    PG_TRY();
     {
-        layout_changed |= store_progress(source, analysis_changed);
-        record_count_source(run, source);
+        change_table_hold_snapshot(sources);
+        if (sources)
+            wary_retry(run, sources, apply_sources, sources);
+        change_table_clean_up(run, sources, isolation);
     }
-    if (analysis_changed)
-        analyzer_announce_change();
-    if (run->kind == RUN_BUILD || !row_has(state, "built_at"))
-        row_set(state, "built_at", TimestampTzGetDatum(run->parameters.build_time));
-    row_set(state, "synced_at", TimestampTzGetDatum(run->parameters.build_time));
-    row_set(state, "language", row_get(run->domain->definition, "language"));
-    row_set(state, "analysis", UInt64GetDatum(run->analysis));
-    row_set_nullable(state, "params", PointerGetDatum(run->parameters.values),
-                     run->parameters.values == NULL);
-    domain_store_state(run->domain, layout_changed);
+    PG_FINALLY();
+    {
+        XactIsoLevel = isolation;
+    }
+    PG_END_TRY();
 }
 
 static void
@@ -198,10 +134,11 @@ index_sources(Run *run)
 
     foreach_ptr (Part, part, run->domain->parts)
         if (part->parent == 0)
-            sources = lappend(sources, plan_source_run(run, part));
+            sources = lappend(sources, source_plan(run, part));
 
     List *watches = watches_of(run, sources);
 
+    monitor_sources(run, sources);
     if (watches)
         slot_prepare();
     record_begin(run);
@@ -214,27 +151,14 @@ index_sources(Run *run)
         look_for_doubt(source);
     run->watermark =
         needs_watermark(sources) ? watermark_now(run->parameters.build_time) : OPEN_WINDOW;
-
-    Analyzer *analyzer = analyzer_create(language);
-    int isolation = XactIsoLevel;
-
     run->capture = capture_begin(run->domain->id, watches);
     run->snapshot = capture_snapshot(run->capture);
-    PG_TRY();
-    {
-        change_table_hold_snapshot(sources);
-        read_sources(run, sources, analyzer);
-        change_table_clean_up(run, sources, isolation);
-    }
-    PG_FINALLY();
-    {
-        XactIsoLevel = isolation;
-    }
-    PG_END_TRY();
+    if (run->is_scheduled)
+        run->has_more = capture_take_part(run->capture, QUEUE_PART_BYTES);
+    read_sources(run, sources);
     capture_end(run->capture);
 
-    store_outcome(run, sources);
-    record_finish(run);
+    outcome_store(run, sources);
     hooks_call(run, AFTER_BUILD);
 }
 
@@ -251,10 +175,11 @@ drop_data(Run *run)
     PopActiveSnapshot();
     capture_forget_domain(run->domain->id);
     catalog_delete_all("source_state", run->domain->id);
+    catalog_delete_all("row_error", run->domain->id);
     row_set_nullable(state, "built_at", 0, true);
     row_set_nullable(state, "synced_at", 0, true);
-    domain_store_state(run->domain, false);
     record_finish(run);
+    domain_store_state(run->domain, false);
     hooks_call(run, AFTER_DROP_DATA);
 }
 
@@ -266,8 +191,8 @@ optimize(Run *run)
     index_writer_finish(
         index_writer_begin(run->domain->id, NULL, (Size) maintenance_work_mem * 1024), true);
     PopActiveSnapshot();
-    domain_store_state(run->domain, false);
     record_finish(run);
+    domain_store_state(run->domain, false);
 }
 
 static void
@@ -276,7 +201,6 @@ perform(void *context)
     Run *run = context;
     Caller caller = owner_enter(run->domain);
 
-    run->parameters.build_time = GetCurrentTimestamp();
     if (run->kind == RUN_DROP_DATA)
         drop_data(run);
     else if (run->kind == RUN_OPTIMIZE)
@@ -286,8 +210,16 @@ perform(void *context)
     owner_leave(caller);
 }
 
-void
-run_perform(Run *run)
+static void
+perform_monitored(void *run)
 {
-    domain_run(run->domain, perform, run);
+    monitor_run(run, perform);
+}
+
+void
+run_perform(Run *run, Jsonb *params)
+{
+    run->parameters.values = parameters_merge(row_jsonb(run->domain->state, "params"), params);
+    run->parameters.build_time = GetCurrentTimestamp();
+    domain_run(run->domain, perform_monitored, run);
 }

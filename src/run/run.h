@@ -13,6 +13,7 @@ typedef enum RunKind
     RUN_SYNC,
     RUN_DROP_DATA,
     RUN_OPTIMIZE,
+    RUN_IMPORT,
     RUN_KIND_COUNT
 } RunKind;
 
@@ -21,6 +22,7 @@ typedef struct Counts
     int64 inserted;
     int64 updated;
     int64 unchanged;
+    int64 failed;
     int64 deleted;
 } Counts;
 
@@ -29,12 +31,17 @@ typedef struct Run
     Domain *domain;
     RunKind kind;
     bool wants_rescan;
+    bool is_scheduled; /* it gives way to DDL, and takes a long queue in parts */
     Parameters parameters;
 
     int64 id;
     Row *record;
+    bool is_recorded; /* already, for a hook to see */
     Counts counts;
-    List *rescanned; /* the names of sources */
+    int64 deferred; /* of an import, as are conflicts */
+    int64 conflicts;
+    bool has_more;    /* it has left part of the queue */
+    bool is_applying; /* an error now is the index's or a hook's, and not a row's */
 
     uint64 analysis;       /* the analyzer's fingerprint */
     TimestampTz watermark; /* OPEN_WINDOW if it cannot move */
@@ -61,6 +68,7 @@ typedef struct SourceRun
     bool is_rescan;
     bool starts_empty;
     bool deletes_by_absence;
+    struct SetAside *set_aside;
 } SourceRun;
 
 static inline PartRun *
@@ -75,7 +83,13 @@ source_definition(const SourceRun *source)
     return source_root(source)->plan->part;
 }
 
-/* Does a run of a locked domain from start to finish, as the domain's owner. */
-extern void run_perform(Run *run);
+static inline int64
+counts_read(const Counts *counts)
+{
+    return counts->inserted + counts->updated + counts->unchanged + counts->failed;
+}
+
+/* Does a run of a locked domain from start to finish, as its owner. `params` may be NULL. */
+extern void run_perform(Run *run, Jsonb *params);
 
 #endif

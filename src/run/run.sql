@@ -11,7 +11,12 @@ CREATE TYPE sync_index.run AS (
     unchanged bigint,
     failed bigint,
     deleted bigint,
-    rescanned text[]
+    rescanned text[],
+    deferred bigint,
+    conflicts bigint,
+    documents bigint, -- in the index afterwards
+    sources jsonb,    -- the counts of each
+    error text
 );
 
 CREATE SEQUENCE sync_index.run_id;
@@ -24,14 +29,39 @@ CREATE TABLE sync_index.run_log (
     PRIMARY KEY (domain_id, place)
 );
 
+-- The rows that could not be indexed.
+CREATE TABLE sync_index.row_error (
+    domain_id integer,
+    source_id integer,
+    number integer,
+    key text NOT NULL,
+    sqlstate text NOT NULL,
+    message text NOT NULL,
+    run bigint NOT NULL,
+    failed_at timestamptz NOT NULL,
+    PRIMARY KEY (domain_id, source_id, number)
+);
+
+SELECT pg_catalog.pg_extension_config_dump('sync_index.row_error', '');
 SELECT pg_catalog.pg_extension_config_dump('sync_index.run_id', '');
 SELECT pg_catalog.pg_extension_config_dump('sync_index.run_log', '');
 
 CREATE VIEW sync_index.runs WITH (security_barrier) AS
 SELECT r.id, r.domain, r.kind, r.state, r.started_at, r.finished_at, r.read, r.inserted, r.updated,
-       r.unchanged, r.failed, r.deleted, r.rescanned
+       r.unchanged, r.failed, r.deleted, r.rescanned, r.deferred, r.conflicts, r.documents,
+       r.sources, r.error
 FROM sync_index.run_log r JOIN sync_index.own_domain d ON d.id = r.domain_id;
-GRANT SELECT ON sync_index.runs TO PUBLIC;
+
+CREATE VIEW sync_index.errors WITH (security_barrier) AS
+SELECT d.name AS domain, s.name AS source, e.key, e.message, e.sqlstate, e.run, e.failed_at
+FROM sync_index.row_error e
+JOIN sync_index.own_domain d ON d.id = e.domain_id
+JOIN sync_index.source_definition s ON (s.domain_id, s.id) = (e.domain_id, e.source_id);
+
+GRANT SELECT ON sync_index.runs, sync_index.errors TO PUBLIC;
+
+CREATE FUNCTION sync_index.purge_runs(older_than interval, domain text DEFAULT NULL)
+    RETURNS SETOF sync_index.run LANGUAGE c AS 'MODULE_PATHNAME', 'sync_index_purge_runs';
 
 CREATE FUNCTION sync_index.build(domain text, params jsonb DEFAULT NULL)
     RETURNS sync_index.run LANGUAGE c AS 'MODULE_PATHNAME', 'sync_index_build';

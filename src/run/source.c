@@ -5,14 +5,18 @@
 #include "compat.h"
 #include "run/fetch.h"
 #include "run/hooks.h"
+#include "run/monitor.h"
+#include "run/set_aside.h"
 #include "run/source.h"
 #include "run/trackers.h"
+#include "run/wary.h"
 
 /* Keys whose rows are read again. */
 typedef struct Batch
 {
     SourceRun *source;
     bool deletes_absent;
+    bool is_read_already; /* every row that there is has been read, so none is fetched */
     const Key *keys;
     int count;
     bool *is_found;
@@ -24,11 +28,45 @@ typedef struct KeyScan
     int64 kept;
 } KeyScan;
 
+static bool
+drops_before_build(const Run *run)
+{
+    return run->kind == RUN_BUILD &&
+           DatumGetBool(row_get(run->domain->definition, "drop_before_build"));
+}
+
+SourceRun *
+source_plan(Run *run, Part *part)
+{
+    SourceRun *source = palloc0(sizeof(SourceRun));
+
+    source->run = run;
+    source->plans = plan_source(run->domain, part, &run->parameters);
+    foreach_ptr (PartPlan, plan, source->plans)
+    {
+        PartRun *part_run = palloc0(sizeof(PartRun));
+
+        part_run->plan = plan;
+        part_run->progress = progress_read(run->domain, plan->part);
+        source->parts = lappend(source->parts, part_run);
+    }
+    source->starts_empty = !part_is_change_table(part) &&
+                           (drops_before_build(run) || source_root(source)->progress->must_empty);
+    source->set_aside = set_aside_read(run->domain, part);
+    source->deletes_by_absence =
+        !part_is_change_table(part) && part->detect_deletes && run->kind == RUN_SYNC;
+    return source;
+}
+
 /* Returns false if this run has had the key before. */
 static bool
 put(SourceRun *source, const Document *document, bool key_is_fresh)
 {
-    Verdict verdict = index_writer_put(source->run->writer, document, key_is_fresh);
+    Run *run = source->run;
+
+    run->is_applying = true;
+
+    Verdict verdict = index_writer_put(run->writer, document, key_is_fresh);
 
     source->counts.inserted += verdict == VERDICT_NEW;
     source->counts.updated += verdict == VERDICT_CHANGED;
@@ -36,6 +74,9 @@ put(SourceRun *source, const Document *document, bool key_is_fresh)
     if (source->run->on_change && (verdict == VERDICT_NEW || verdict == VERDICT_CHANGED))
         hooks_call_on_change(source, document->key,
                              verdict == VERDICT_NEW ? "inserted" : "updated");
+    run->is_applying = false;
+    set_aside_clear(source->set_aside, document->key);
+    monitor_count_row();
     return verdict != VERDICT_SEEN;
 }
 
@@ -52,7 +93,9 @@ note_deleted(Key key, void *context)
         AllocSetContextCreate(CurrentMemoryContext, "sync_index hook", ALLOCSET_SMALL_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(memory);
 
+    source->run->is_applying = true;
     hooks_call_on_change(source, key, "deleted");
+    source->run->is_applying = false;
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(memory);
 }
@@ -85,6 +128,18 @@ put_again(const Document *document, void *context)
     put(batch->source, document, false);
 }
 
+/* A row that fails leaves no document, not even its old one. */
+static void
+note_failed(Key key, const ErrorData *error, void *context)
+{
+    const Batch *batch = context;
+    SourceRun *source = batch->source;
+
+    source->counts.failed += set_aside_add(source->set_aside, key, error);
+    if (index_writer_delete_unseen(source->run->writer, source_definition(source)->id, key))
+        note_deleted(key, source);
+}
+
 static void
 read_batch(const Key *keys, int count, void *context)
 {
@@ -96,9 +151,12 @@ read_batch(const Key *keys, int count, void *context)
     batch.count = count;
     batch.is_found = palloc0(count * sizeof(bool));
 
-    /* After a rescan, and in a change table, every row that there is has been read. */
-    if (!source->is_rescan && !part_is_change_table(part))
-        fetch_documents(source, &(Selection){SELECT_KEYS, keys, count}, put_again, &batch);
+    if (!batch.is_read_already)
+    {
+        for (int i = 0; i < count; i++)
+            set_aside_clear(source->set_aside, keys[i]);
+        wary_fetch(source, keys, count, put_again, note_failed, &batch);
+    }
     for (int i = 0; batch.deletes_absent && i < count; i++)
         if (!batch.is_found[i] &&
             index_writer_delete_unseen(source->run->writer, part->id, keys[i]))
@@ -106,9 +164,9 @@ read_batch(const Key *keys, int count, void *context)
 }
 
 static void
-read_keys(SourceRun *source, KeySet *keys, bool deletes_absent)
+read_keys(SourceRun *source, KeySet *keys, bool deletes_absent, bool is_read_already)
 {
-    key_set_read(keys, read_batch, &(Batch){source, deletes_absent});
+    key_set_read(keys, read_batch, &(Batch){source, deletes_absent, is_read_already});
 }
 
 static void
@@ -116,6 +174,7 @@ keep(Key key, void *context)
 {
     KeyScan *scan = context;
 
+    set_aside_keep(scan->source->set_aside, key);
     scan->kept +=
         index_writer_keep(scan->source->run->writer, source_definition(scan->source)->id, key);
 }
@@ -135,10 +194,24 @@ delete_vanished(SourceRun *source)
 
     fetch_keys(source->run, root->plan, generate_keys(root->plan), OPEN_WINDOW, keep, &scan);
     sweep(source);
-    if (scan.kept > root->progress->documents + source->counts.inserted - source->counts.deleted)
+    set_aside_sweep(source->set_aside);
+    if (!root->plan->is_wary &&
+        scan.kept > root->progress->documents + source->counts.inserted - source->counts.deleted)
         ereport(ERROR, errcode(ERRCODE_UNIQUE_VIOLATION),
                 errmsg("%s has more than one row with the same key", part_label(root->plan->part)),
                 errhint("sync_index.verify lists such keys."));
+}
+
+static void
+read_everything(SourceRun *source)
+{
+    const PartPlan *plan = source_root(source)->plan;
+
+    set_aside_sweep(source->set_aside);
+    if (plan->is_wary)
+        read_keys(source, wary_all_keys(source), false, false);
+    else
+        fetch_documents(source, &(Selection){SELECT_ALL}, put_first, source);
 }
 
 static void
@@ -149,7 +222,7 @@ read_changes(SourceRun *source)
     trackers_find_changed(source, changed);
     if (trackers_read_window_directly(source))
         fetch_documents(source, &(Selection){SELECT_WINDOW}, put_first, source);
-    read_keys(source, changed, source->deletes_by_absence);
+    read_keys(source, changed, source->deletes_by_absence, false);
 }
 
 void
@@ -159,6 +232,9 @@ source_apply(SourceRun *source)
     const Part *part = root->plan->part;
     KeySet *deleted = key_set_create();
 
+    /* An attempt before this one may have failed. */
+    source->counts = (Counts){0};
+    set_aside_begin(source->set_aside);
     if (source->starts_empty)
     {
         index_writer_sweep(source->run->writer, part->id, NULL, NULL);
@@ -166,7 +242,7 @@ source_apply(SourceRun *source)
     }
     source->is_rescan |= trackers_want_rescan(source);
     if (source->is_rescan)
-        fetch_documents(source, &(Selection){SELECT_ALL}, put_first, source);
+        read_everything(source);
     else if (part_is_change_table(part))
         fetch_documents(source, &(Selection){SELECT_WINDOW}, put_first, source);
     else
@@ -174,7 +250,7 @@ source_apply(SourceRun *source)
 
     if (!source->starts_empty)
         trackers_find_deleted(source, root, deleted);
-    read_keys(source, deleted, true);
+    read_keys(source, deleted, true, source->is_rescan || part_is_change_table(part));
 
     if (!source->deletes_by_absence)
         return;

@@ -4,6 +4,7 @@
 
 #include "run/run.h"
 
+extern SourceRun *source_plan(Run *run, Part *part);
 extern void source_apply(SourceRun *source);
 
 #endif

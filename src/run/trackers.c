@@ -42,7 +42,7 @@ trackers_want_rescan(const SourceRun *source)
 bool
 trackers_read_window_directly(const SourceRun *source)
 {
-    return list_length(source->plans) == 1 &&
+    return list_length(source->plans) == 1 && !source_root(source)->plan->is_wary &&
            source_root(source)->plan->tracking == TRACK_TIMESTAMP;
 }
 

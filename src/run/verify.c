@@ -9,13 +9,15 @@
 #include "compat.h"
 #include "domain/owner.h"
 #include "domain/reference.h"
-#include "run/fetch.h"
+#include "run/source.h"
+#include "run/wary.h"
 
 typedef struct Report
 {
     ReturnSetInfo *rows;
     Run run;
-    const char *source;
+    List *sources;
+    const SourceRun *source; /* the one being compared */
 } Report;
 
 PG_FUNCTION_INFO_V1(sync_index_verify);
@@ -23,7 +25,8 @@ PG_FUNCTION_INFO_V1(sync_index_verify);
 static void
 add_problem(const Report *report, const char *key, const char *problem)
 {
-    const char *texts[] = {report->source, key, problem};
+    const char *texts[] = {report->source ? source_definition(report->source)->name : NULL, key,
+                           problem};
     Datum values[lengthof(texts)] = {0};
     bool nulls[lengthof(texts)];
 
@@ -67,18 +70,41 @@ report_extra(Key key, void *report)
 }
 
 static void
-verify_source(Report *report, Part *part)
+report_failed(Key key, const ErrorData *error, void *context)
 {
-    Run *run = &report->run;
-    SourceRun source = {.run = run, .plans = plan_source(run->domain, part, &run->parameters)};
+    const Report *report = context;
 
-    foreach_ptr (PartPlan, plan, source.plans)
-        plan_read_moments(plan, &run->parameters);
-    source.parts = list_make1(&(PartRun){.plan = linitial(source.plans)});
-    report->source = part->name;
-    fetch_documents(&source, &(Selection){SELECT_ALL}, compare, report);
-    if (part->detect_deletes)
-        index_writer_sweep(run->writer, part->id, report_extra, report);
+    index_writer_keep(report->run.writer, source_definition(report->source)->id, key);
+    add_problem(report, key_to_cstring(key), psprintf("failed: %s", error->message));
+}
+
+static void
+compare_batch(const Key *keys, int count, void *report)
+{
+    wary_fetch(((Report *) report)->source, keys, count, compare, report_failed, report);
+}
+
+static void
+compare_sources(void *context)
+{
+    Report *report = context;
+    Run *run = &report->run;
+
+    tuplestore_clear(report->rows->setResult);
+    run->writer = index_writer_begin(run->domain->id, NULL, (Size) maintenance_work_mem * 1024 / 2);
+    foreach_ptr (SourceRun, source, report->sources)
+    {
+        const Part *part = source_definition(source);
+
+        report->source = source;
+        if (source_root(source)->plan->is_wary)
+            key_set_read(wary_all_keys(source), compare_batch, report);
+        else
+            fetch_documents(source, &(Selection){SELECT_ALL}, compare, report);
+        if (part->detect_deletes)
+            index_writer_sweep(run->writer, part->id, report_extra, report);
+    }
+    index_writer_discard(run->writer);
 }
 
 static void
@@ -91,13 +117,19 @@ verify_sources(void *context)
     run->parameters = (Parameters){GetCurrentTimestamp(), row_jsonb(run->domain->state, "params")};
     run->analysis =
         analyzer_fingerprint(stored_language(row_text(run->domain->definition, "language")));
-    run->writer = index_writer_begin(run->domain->id, NULL, (Size) maintenance_work_mem * 1024 / 2);
-
-    /* A change table's rows are not its documents. */
     foreach_ptr (Part, part, run->domain->parts)
-        if (part->parent == 0 && !part_is_change_table(part))
-            verify_source(report, part);
-    index_writer_discard(run->writer);
+    {
+        /* A change table's rows are not its documents. */
+        if (part->parent != 0 || part_is_change_table(part))
+            continue;
+
+        SourceRun *source = source_plan(run, part);
+
+        foreach_ptr (PartPlan, plan, source->plans)
+            plan_read_moments(plan, &run->parameters);
+        report->sources = lappend(report->sources, source);
+    }
+    wary_retry(run, report->sources, compare_sources, report);
     owner_leave(caller);
 }
 

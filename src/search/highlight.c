@@ -7,6 +7,7 @@
 
 #include "compat.h"
 #include "domain/scope.h"
+#include "html.h"
 #include "search/highlight.h"
 #include "search/query_fields.h"
 
@@ -26,24 +27,10 @@ enum
 
 PG_FUNCTION_INFO_V1(sync_index_highlight);
 
-static const char *const entities[128] = {
-    ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;",
-};
-
 static void
 append_escaped(StringInfo out, Slice document, uint32 start, uint32 end)
 {
-    for (uint32 at = start; at < end; at++)
-    {
-        uint8 byte = document.bytes[at];
-
-        if (byte >= lengthof(entities) || entities[byte] == NULL)
-            continue;
-        appendBinaryStringInfo(out, document.bytes + start, at - start);
-        appendStringInfoString(out, entities[byte]);
-        start = at + 1;
-    }
-    appendBinaryStringInfo(out, document.bytes + start, end - start);
+    html_append_text(out, document.bytes + start, end - start);
 }
 
 /* Matches that touch share one mark. */
