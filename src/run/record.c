@@ -1,11 +1,11 @@
 #include "postgres.h"
 
-#include "commands/async.h"
 #include "funcapi.h"
 #include "utils/builtins.h"
 #include "utils/json.h"
 
 #include "compat.h"
+#include "run/acknowledge.h"
 #include "run/record.h"
 
 #define RUNS_KEPT 1000
@@ -167,7 +167,7 @@ record_finish(Run *run)
     row_set(run->record, "documents", Int64GetDatum(index_size(run->domain->id).documents));
     finish(run);
     if (has_changed_something(run->record))
-        Async_Notify(EXTENSION_NAME, psprintf(INT64_FORMAT, run->id));
+        acknowledge_at_commit(run->id);
 }
 
 void
