@@ -70,7 +70,7 @@ def test_a_joined_row_fails_its_own_document(db):
     assert sync(db) == dict(read=3, unchanged=1, failed=2, deleted=2)
     assert (failing(db), hits(db, "apple")) == ([20, 22], everyone_but(20, 22))
     db.run("DELETE FROM tags WHERE id = 20")
-    assert sync(db)["inserted"] == 1
+    assert sync(db) == dict(read=2, inserted=1, failed=1)
     assert failing(db) == [22]
 
 

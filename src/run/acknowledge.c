@@ -1,4 +1,5 @@
-/* A transaction that has notified cannot be prepared, so the NOTIFY waits until it is committing. */
+/* A transaction that has notified cannot be prepared, so the NOTIFY waits until it is committing.
+ */
 #include "postgres.h"
 
 #include "access/xact.h"

@@ -58,6 +58,12 @@ key_set_create(void)
     return set;
 }
 
+bool
+key_set_is_empty(const KeySet *set)
+{
+    return set->sort == NULL;
+}
+
 void
 key_set_add(Key key, void *context)
 {

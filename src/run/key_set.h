@@ -10,6 +10,7 @@ typedef struct KeySet KeySet;
 typedef void (*KeyBatchVisitor)(const Key *keys, int count, void *context);
 
 extern KeySet *key_set_create(void);
+extern bool key_set_is_empty(const KeySet *set);
 
 /* `set` is a KeySet; this is a KeyVisitor. */
 extern void key_set_add(Key key, void *set);

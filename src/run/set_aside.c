@@ -49,6 +49,13 @@ set_aside_is_empty(const SetAside *rows)
 }
 
 void
+set_aside_visit(const SetAside *rows, KeyVisitor visit, void *context)
+{
+    for (int i = 0; i < rows->earlier_count; i++)
+        visit(rows->earlier[i].key, context);
+}
+
+void
 set_aside_begin(SetAside *rows)
 {
     for (int i = 0; i < rows->earlier_count; i++)

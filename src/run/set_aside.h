@@ -3,12 +3,13 @@
 #define SYNC_INDEX_RUN_SET_ASIDE_H
 
 #include "domain/part.h"
-#include "index/document.h"
+#include "index/writer.h"
 
 typedef struct SetAside SetAside;
 
 extern SetAside *set_aside_read(const Domain *domain, const Part *source);
 extern bool set_aside_is_empty(const SetAside *rows);
+extern void set_aside_visit(const SetAside *rows, KeyVisitor visit, void *context);
 
 /* Forgets all that the run has said since set_aside_read. */
 extern void set_aside_begin(SetAside *rows);

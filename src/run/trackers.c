@@ -6,6 +6,7 @@
 
 #include "compat.h"
 #include "run/fetch.h"
+#include "run/set_aside.h"
 #include "run/trackers.h"
 
 typedef struct Tracker
@@ -134,6 +135,10 @@ trackers_find_changed(const SourceRun *source, KeySet *keys)
         trackers_find_deleted(source, part, joined_keys);
         if (plan->tracking == TRACK_TIMESTAMP && plan->part->sql[DELETED_QUERY] == NULL)
             find_vanished_rows(source, plan, joined_keys);
+
+        /* A row that is set aside is not in the index, so nothing says which joined rows it had. */
+        if (plan->tracking == TRACK_TIMESTAMP || !key_set_is_empty(joined_keys))
+            set_aside_visit(source->set_aside, key_set_add, keys);
         key_set_read(joined_keys, add_owners, &(Tracker){source, plan, keys});
     }
 }
