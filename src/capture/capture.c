@@ -283,6 +283,31 @@ capture_visit_keys(Capture *capture, const Watch *watch, ChangedKeyVisitor visit
     scan_queue(capture, visit_entry_keys, &scan);
 }
 
+typedef struct ChangeScan
+{
+    const Capture *capture;
+    const Watch *watch;
+    QueuedChangeVisitor visit;
+    void *context;
+} ChangeScan;
+
+static bool
+visit_entry_changes(const QueueEntry *entry, void *context)
+{
+    const ChangeScan *scan = context;
+
+    if (is_taken(scan->capture, entry) && entry->watch == scan->watch->id)
+        queue_entry_changes(entry, scan->watch, scan->visit, scan->context);
+    return false;
+}
+
+void
+capture_visit_changes(Capture *capture, const Watch *watch, QueuedChangeVisitor visit,
+                      void *context)
+{
+    scan_queue(capture, visit_entry_changes, &(ChangeScan){capture, watch, visit, context});
+}
+
 static bool
 is_done_with(const QueueEntry *entry, void *context)
 {

@@ -24,6 +24,10 @@ extern bool capture_take_part(Capture *capture, int64 bytes);
 extern void capture_visit_keys(Capture *capture, const Watch *watch, ChangedKeyVisitor visit,
                                void *context);
 
+/* The same for a watch that wants moves. The changes come in any order. */
+extern void capture_visit_changes(Capture *capture, const Watch *watch, QueuedChangeVisitor visit,
+                                  void *context);
+
 /* Deletes the entries that the snapshot sees. */
 extern void capture_end(Capture *capture);
 

@@ -21,6 +21,7 @@ CREATE UNLOGGED TABLE sync_index.capture_watch (
     leaves oid[] NOT NULL,
     key_types oid[] NOT NULL,
     key_columns smallint[] NOT NULL, -- leaf by leaf
+    wants_moves boolean NOT NULL,
     PRIMARY KEY (domain_id, part_id)
 );
 

@@ -217,24 +217,64 @@ read_key(const Listener *listener, TupleDesc columns, HeapTuple tuple, HeapTuple
     return KEY_READ;
 }
 
+/* `new_key` is NULL unless the change is a move. */
 static void
-collect_key(Collector *collector, const Listener *listener, TupleDesc columns, HeapTuple tuple,
-            HeapTuple old_tuple, TransactionId xid)
+append_key(Collector *collector, Batch *batch, const ReorderBufferChange *change,
+           const StringInfoData *key, const StringInfoData *new_key, TransactionId xid)
 {
-    Batch *batch = listener->batch;
-    StringInfoData key;
+    XLogRecPtr moved_at = new_key ? change->lsn : InvalidXLogRecPtr;
+    int prefix = batch->watch->wants_moves ? sizeof(moved_at) : 0;
+    int length = prefix + key->len + (new_key ? new_key->len : 0);
 
-    initStringInfo(&key);
+    batch->needs_rescan |= length > MAX_ENTRY_KEY_BYTES;
+    if (batch->needs_rescan)
+        return;
+    if (batch->keys.len + length > MAX_ENTRY_KEY_BYTES)
+        emit_entry(collector, batch, xid);
+    appendBinaryStringInfo(&batch->keys, (char *) &moved_at, prefix);
+    appendBinaryStringInfo(&batch->keys, key->data, key->len);
+    if (new_key)
+        appendBinaryStringInfo(&batch->keys, new_key->data, new_key->len);
+}
 
-    KeyState state = read_key(listener, columns, tuple, old_tuple, &key);
+/* Returns whether there is a key to queue. */
+static bool
+take_key(const Listener *listener, TupleDesc columns, HeapTuple tuple, HeapTuple old_tuple,
+         StringInfo key)
+{
+    if (tuple == NULL)
+        return false;
+    initStringInfo(key);
+
+    KeyState state = read_key(listener, columns, tuple, old_tuple, key);
 
     if (state == KEY_UNKNOWN || (state == KEY_NULL && tuple != old_tuple))
-        batch->needs_rescan = true;
-    if (state != KEY_READ || batch->needs_rescan)
-        return;
-    if (batch->keys.len + key.len > MAX_ENTRY_KEY_BYTES)
-        emit_entry(collector, batch, xid);
-    appendBinaryStringInfo(&batch->keys, key.data, key.len);
+        listener->batch->needs_rescan = true;
+    return state == KEY_READ;
+}
+
+static void
+collect_keys(Collector *collector, const Listener *listener, TupleDesc columns,
+             const ReorderBufferChange *change, TransactionId xid)
+{
+    Batch *batch = listener->batch;
+    HeapTuple old_tuple = DECODED_TUPLE(change->data.tp.oldtuple);
+    HeapTuple new_tuple = DECODED_TUPLE(change->data.tp.newtuple);
+    StringInfoData old_key;
+    StringInfoData new_key;
+    bool has_old = take_key(listener, columns, old_tuple, old_tuple, &old_key);
+    bool has_new = take_key(listener, columns, new_tuple, old_tuple, &new_key);
+
+    if (has_old && has_new && old_key.len == new_key.len &&
+        memcmp(old_key.data, new_key.data, old_key.len) == 0)
+        has_old = false;
+
+    bool is_move = has_old && has_new && batch->watch->wants_moves;
+
+    if (has_old)
+        append_key(collector, batch, change, &old_key, is_move ? &new_key : NULL, xid);
+    if (has_new && !is_move)
+        append_key(collector, batch, change, &new_key, NULL, xid);
 }
 
 static List *
@@ -259,23 +299,16 @@ on_change(LogicalDecodingContext *context, ReorderBufferTXN *transaction, Relati
         return;
 
     MemoryContext caller = MemoryContextSwitchTo(collector->change_memory);
-    HeapTuple old_tuple = DECODED_TUPLE(change->data.tp.oldtuple);
-    HeapTuple new_tuple = DECODED_TUPLE(change->data.tp.newtuple);
-    TupleDesc columns = RelationGetDescr(relation);
+    bool has_tuple = change->data.tp.oldtuple || change->data.tp.newtuple;
 
     foreach_ptr (Listener, listener, listeners)
     {
         if (!open_batch(collector, listener->batch, transaction))
             continue;
-        if ((!old_tuple && !new_tuple) || !keys_are_readable(relation, listener, change))
-        {
+        if (has_tuple && keys_are_readable(relation, listener, change))
+            collect_keys(collector, listener, RelationGetDescr(relation), change, transaction->xid);
+        else
             listener->batch->needs_rescan = true;
-            continue;
-        }
-        if (old_tuple)
-            collect_key(collector, listener, columns, old_tuple, old_tuple, transaction->xid);
-        if (new_tuple)
-            collect_key(collector, listener, columns, new_tuple, old_tuple, transaction->xid);
     }
     MemoryContextSwitchTo(caller);
     MemoryContextReset(collector->change_memory);

@@ -77,17 +77,41 @@ queue_read_entry(TupleDesc type, HeapTuple tuple)
     return entry;
 }
 
+static void
+restore_key(char **next, int count, Datum *key)
+{
+    bool is_null;
+
+    for (int i = 0; i < count; i++)
+        key[i] = datumRestore(next, &is_null);
+}
+
 void
 queue_visit_keys(const QueueEntry *entry, int key_count, ChangedKeyVisitor visit, void *context)
 {
     Datum key[INDEX_MAX_KEYS];
-    bool is_null;
 
     for (char *next = entry->keys; next && next < entry->keys + entry->length;)
     {
-        for (int i = 0; i < key_count; i++)
-            key[i] = datumRestore(&next, &is_null);
+        restore_key(&next, key_count, key);
         visit(key, context);
+    }
+}
+
+void
+queue_entry_changes(const QueueEntry *entry, const Watch *watch, QueuedChangeVisitor visit,
+                    void *context)
+{
+    QueuedChange change = {.xid = entry->xid};
+
+    for (char *next = entry->keys; next && next < entry->keys + entry->length;)
+    {
+        memcpy(&change.moved_at, next, sizeof(XLogRecPtr));
+        next += sizeof(XLogRecPtr);
+        restore_key(&next, watch->key_count, change.key);
+        if (change.moved_at != InvalidXLogRecPtr)
+            restore_key(&next, watch->key_count, change.new_key);
+        visit(&change, context);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "utils/relcache.h"
 
 #include "capture/visibility.h"
+#include "capture/watch.h"
 
 /* An entry fits in a page, since a queue has no TOAST table. */
 #define MAX_ENTRY_KEY_BYTES (BLCKSZ - 256)
@@ -17,6 +18,20 @@ typedef struct QueueEntry
     char *keys;            /* serialized datums; NULL makes this a rescan marker */
     int length;
 } QueueEntry;
+
+/*
+ * For a watch that wants moves, each key in an entry comes after a WAL position. Where that is
+ * valid, an update there changed the key, and the new key follows the old.
+ */
+typedef struct QueuedChange
+{
+    FullTransactionId xid;
+    XLogRecPtr moved_at;
+    Datum key[INDEX_MAX_KEYS];
+    Datum new_key[INDEX_MAX_KEYS];
+} QueuedChange;
+
+typedef void (*QueuedChangeVisitor)(const QueuedChange *change, void *context);
 
 /* Returns whether to delete the entry. */
 typedef bool (*EntryVisitor)(const QueueEntry *entry, void *context);
@@ -37,6 +52,9 @@ extern HeapTuple queue_form_entry(TupleDesc type, const QueueEntry *entry);
 extern QueueEntry queue_read_entry(TupleDesc type, HeapTuple tuple);
 extern void queue_visit_keys(const QueueEntry *entry, int key_count, ChangedKeyVisitor visit,
                              void *context);
+
+extern void queue_entry_changes(const QueueEntry *entry, const Watch *watch,
+                                QueuedChangeVisitor visit, void *context);
 
 /* Returns NULL if there is none, or if it is locked and the caller may not wait. */
 extern Relation queue_open(int32 domain, bool wait);

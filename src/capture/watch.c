@@ -46,6 +46,7 @@ watch_read_all(void)
         watch->id = DatumGetInt64(row_get(row, "id"));
         watch->generation = DatumGetInt64(row_get(row, "generation"));
         watch->decoded_to = DatumGetLSN(row_get(row, "decoded_to"));
+        watch->wants_moves = DatumGetBool(row_get(row, "wants_moves"));
         watch->leaves = read_oids(row, "leaves", &watch->leaf_count);
         watch->key_types = read_oids(row, "key_types", &watch->key_count);
         watch->key_columns = palloc(count * sizeof(AttrNumber));
@@ -70,6 +71,7 @@ watch_store(Watch *watch)
     row_set(row, "id", Int64GetDatum(watch->id));
     row_set(row, "generation", Int64GetDatum(watch->generation));
     row_set(row, "decoded_to", LSNGetDatum(watch->decoded_to));
+    row_set(row, "wants_moves", BoolGetDatum(watch->wants_moves));
     set_oids(row, "leaves", watch->leaves, watch->leaf_count);
     set_oids(row, "key_types", watch->key_types, watch->key_count);
     row_set_array(row, "key_columns", columns, count);

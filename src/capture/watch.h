@@ -17,6 +17,7 @@ typedef struct Watch
     int key_count;
     Oid *key_types;
     AttrNumber *key_columns; /* key_count for each leaf */
+    bool wants_moves;        /* its entries say which key became which; see queue.h */
 
     int64 id; /* of an unbroken run of captured changes; 0 if there is none */
     int64 generation;

@@ -204,7 +204,7 @@ key_compare(const void *left, const void *right)
     return order != 0 ? order : (int) a->length - (int) b->length;
 }
 
-static void
+void
 key_to_values(KeyFormat *format, Key key, Datum *values)
 {
     values[0] = convert(format, &format->input, CStringGetDatum(key_to_cstring(key)));

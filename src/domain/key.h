@@ -18,6 +18,9 @@ extern Key key_of_values(KeyFormat *format, const Datum *values);
 /* Returns false if a value is NULL. */
 extern bool key_of_row(KeyFormat *format, const TupleTableSlot *row, int first_column, Key *key);
 
+/* The values have their columns' base types. */
+extern void key_to_values(KeyFormat *format, Key key, Datum *values);
+
 /* The strings are in the server's encoding. */
 extern char *key_to_cstring(Key key);
 extern Key key_of_cstring(const char *string);
