@@ -22,7 +22,7 @@
 #define refuse(code, hint, ...)                                                                    \
     ereport(ERROR, errcode(code), errmsg(__VA_ARGS__), errhint("%s", hint))
 
-static void
+void
 check_relation(Oid relation)
 {
     char kind = get_rel_relkind(relation);
@@ -89,8 +89,6 @@ check_options(const Domain *domain, const Part *part)
     if (part->name[0] == '\0' || strlen(part->name) >= NAMEDATALEN)
         refuse(ERRCODE_INVALID_NAME, "Pass another name.", "a name must have 1 to %d bytes",
                NAMEDATALEN - 1);
-    if (OidIsValid(part->relation))
-        check_relation(part->relation);
     if (key_count == 0 || key_count > MAX_KEY_COLUMNS)
         refuse(ERRCODE_INVALID_PARAMETER_VALUE, "Name columns that are unique and not null.",
                "a key must have 1 to %d columns", MAX_KEY_COLUMNS);
@@ -136,7 +134,7 @@ wanted_type(const Part *part, ColumnList list, Oid type)
     if (list == TIMESTAMP_COLUMN && part_is_change_table(part))
         return OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr) ? NULL
                                                                              : "an ordered type";
-    if (list >= VALID_TIME && list_length(part->columns[list]) == 1)
+    if ((list == VALID_TIME || list == TRANSACTION_TIME) && list_length(part->columns[list]) == 1)
         return is_moment_type(get_range_subtype(type))
                    ? NULL
                    : "a range of dates or timestamps, or a start and an end column";

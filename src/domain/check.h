@@ -4,6 +4,8 @@
 
 #include "domain/plan.h"
 
+extern void check_relation(Oid relation);
+
 /* Before its SQL is parsed: whether the options go together. */
 extern void check_options(const Domain *domain, const Part *part);
 

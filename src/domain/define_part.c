@@ -59,7 +59,11 @@ relation_argument(FunctionCallInfo call, const Row *arguments, int position)
 
     row_require(arguments, (const char *[]){"relation", NULL});
     getTypeOutputInfo(get_fn_expr_argtype(call->flinfo, position), &output, &is_varlena);
-    return relation_named(OidOutputFunctionCall(output, row_get(arguments, "relation")));
+
+    Oid relation = relation_named(OidOutputFunctionCall(output, row_get(arguments, "relation")));
+
+    check_relation(relation);
+    return relation;
 }
 
 static Part *

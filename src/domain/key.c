@@ -216,7 +216,7 @@ key_to_values(KeyFormat *format, Key key, Datum *values)
     bool nulls[MAX_KEY_COLUMNS];
 
     heap_deform_tuple(&tuple, format->columns, values, nulls);
-    if (memchr(nulls, true, format->count))
+    if (memchr(nulls, 1, format->count))
         ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED),
                 errmsg("key %s has a null", key_to_cstring(key)),
                 errhint("Write a composite key as search returns it."));
