@@ -54,7 +54,8 @@ set_time_zone(Row *definition, const char *name)
 {
     int level = NewGUCNestLevel();
 
-    if (name && set_config_option("TimeZone", name, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, DEBUG1, false) == 0)
+    if (name && set_config_option("TimeZone", name, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+                                  true, DEBUG1, false) == 0)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("time zone \"%s\" is not known", name),
                 errhint("The view pg_timezone_names lists them."));

@@ -195,6 +195,13 @@ generate_rows(const PartPlan *plan, const Selection *selection)
               selection->kind == SELECT_KEYS
                   ? key_condition(statement, source_of(plan), selection->keys, selection->key_count)
                   : NULL);
+    if (selection->kind == SELECT_BLOCKS)
+    {
+        const char *place = part_column_sql(source_of(plan)->part, "ctid");
+
+        statement_add(statement, " AND %s >= '(%u,0)' AND %s < '(%u,0)'", place,
+                      selection->first_block, place, selection->end_block);
+    }
     if (selection->kind == SELECT_WINDOW && plan->part->columns[TIMESTAMP_COLUMN])
         statement_add(statement, " AND %s", window_sql(plan->part));
     return statement;

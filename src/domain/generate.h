@@ -11,10 +11,13 @@ typedef struct Selection
     {
         SELECT_ALL,
         SELECT_WINDOW, /* those stamped since the last build time; not for a source with joins */
-        SELECT_KEYS
+        SELECT_KEYS,
+        SELECT_BLOCKS /* those in a range of blocks of each of the source's tables */
     } kind;
     const Key *keys;
     int key_count;
+    BlockNumber first_block;
+    BlockNumber end_block;
 } Selection;
 
 extern Statement *generate_probe(const Part *part);

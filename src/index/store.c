@@ -329,6 +329,12 @@ form_row(Store *store, uint64 segment, int32 number, const void *data, int lengt
 void
 store_insert(Store *store, uint64 segment, int32 number, const void *data, int length)
 {
+    if (store->send)
+    {
+        store->send(segment, number, data, length);
+        return;
+    }
+
     HeapTuple tuple = form_row(store, segment, number, data, length);
     Datum key[] = {Int32GetDatum(store->index), UInt64GetDatum(segment), Int32GetDatum(number)};
     bool nulls[lengthof(key)] = {false};

@@ -24,6 +24,11 @@ typedef struct Pin
     Buffer buffer;
 } Pin;
 
+/* In place of a chunk's number: the data is a SegmentInfo, and all its chunks have been sent. */
+#define SEGMENT_IS_COMPLETE PG_INT32_MIN
+
+typedef void (*ChunkSender)(uint64 segment, int32 number, const void *data, Size length);
+
 typedef struct Store
 {
     int32 index;
@@ -33,6 +38,7 @@ typedef struct Store
     Relation table;
     Relation primary_key; /* open only for writing */
     struct IndexInfo *primary_key_info;
+    ChunkSender send;       /* in a parallel worker, which cannot insert */
     StringInfoData scratch; /* for bytes that lie across chunks */
     uint32 pin_mask;
     Pin pins[MAX_PINS];

@@ -3,47 +3,13 @@
 #include "access/xact.h"
 #include "miscadmin.h"
 
-#include "index/batch.h"
 #include "index/deletes.h"
-#include "index/keys.h"
 #include "index/postings.h"
 #include "index/tiers.h"
-#include "index/writer.h"
+#include "index/writer_state.h"
 
 /* Keeps a batch's tokens and documents countable in 31 bits. */
 #define MAX_BATCH_MEMORY ((Size) 2047 * 1024 * 1024)
-
-/* Open segments, with the means to find their documents. */
-typedef struct SegmentSet
-{
-    int count;
-    Segment *segments;
-    KeyFinder *finders;
-} SegmentSet;
-
-/* A set of a segment's documents, whose pages are allocated as they are needed. */
-typedef uint64 **Marks;
-
-struct IndexWriter
-{
-    MemoryContext context;
-    Store *store;
-    Analyzer *analyzer;
-    Size memory;
-
-    /* What was stored before the writer began, with marks for each segment. */
-    SegmentSet stored;
-    Marks *seen;
-    Marks *deleted;
-    bool has_deleted;
-
-    /* What it has added. All of that is seen, so none of it is ever deleted. */
-    Batch *batch;
-    Manifest written;
-    uint64 written_bytes;
-    MemoryContext written_context;
-    SegmentSet written_set; /* opened when first needed */
-};
 
 typedef struct StoredDocument
 {
@@ -176,7 +142,7 @@ judge(IndexWriter *writer, const Document *document, bool key_is_fresh, StoredDo
 static void
 check_document_count(const IndexWriter *writer)
 {
-    uint64 documents = writer->batch->documents.count;
+    uint64 documents = 0;
 
     for (int i = 0; i < writer->stored.count; i++)
         documents += writer->stored.segments[i].info.documents;
@@ -188,27 +154,35 @@ check_document_count(const IndexWriter *writer)
                 errhint("Spread the sources over several domains."));
 }
 
-static void
-write_batch(IndexWriter *writer)
+void
+writer_add_segment(IndexWriter *writer, SegmentInfo info)
 {
-    check_document_count(writer);
-
-    SegmentInfo info = batch_write(writer->batch, writer->store, writer->memory);
-
-    batch_destroy(writer->batch);
-    writer->batch = NULL;
     writer->written.segments[writer->written.count++] = info;
     writer->written_bytes += info.bytes;
     writer->written_set.count = 0;
     MemoryContextReset(writer->written_context);
+    check_document_count(writer);
 }
 
-static void
-make_room(IndexWriter *writer)
+void
+writer_write_batch(IndexWriter *writer)
+{
+    SegmentInfo info = batch_write(writer->batch, writer->store, writer->memory);
+
+    batch_destroy(writer->batch);
+    writer->batch = NULL;
+    if (writer->store->send)
+        writer->store->send(info.id, SEGMENT_IS_COMPLETE, &info, sizeof(info));
+    else
+        writer_add_segment(writer, info);
+}
+
+void
+writer_make_room(IndexWriter *writer)
 {
     MemoryContext caller = MemoryContextSwitchTo(writer->context);
 
-    write_batch(writer);
+    writer_write_batch(writer);
     writer->batch = batch_create(writer->analyzer);
 
     /* The analyzer's cache saves stemming common words again, while it leaves room for more. */
@@ -230,7 +204,7 @@ index_writer_put(IndexWriter *writer, const Document *document, bool key_is_fres
     {
         batch_add(writer->batch, document);
         if (batch_memory(writer->batch) >= writer->memory)
-            make_room(writer);
+            writer_make_room(writer);
     }
     return verdict;
 }
@@ -442,7 +416,7 @@ index_writer_finish(IndexWriter *writer, bool merge_all)
     Manifest *manifest = &writer->written;
 
     if (writer->batch->documents.count > 0)
-        write_batch(writer);
+        writer_write_batch(writer);
     if (writer->written_bytes > 0 || writer->has_deleted || merge_all)
     {
         manifest->segments = repalloc(manifest->segments, 2 * MAX_SEGMENTS * sizeof(SegmentInfo));

@@ -20,6 +20,7 @@ struct KeySet
 {
     MemoryContext memory;
     Tuplesortstate *sort; /* NULL while it is empty */
+    int64 size;
     bool is_sorted;
     StringInfoData last; /* the key that was read last */
     bool has_last;
@@ -58,10 +59,17 @@ key_set_create(void)
     return set;
 }
 
-bool
-key_set_is_empty(const KeySet *set)
+void
+key_set_restart(KeySet *set)
 {
-    return set->sort == NULL;
+    set->is_sorted = set->has_last = false;
+    set->size = 0;
+}
+
+int64
+key_set_size(const KeySet *set)
+{
+    return set->size;
 }
 
 void
@@ -77,14 +85,16 @@ key_set_add(Key key, void *context)
         set->sort = byte_sort_begin(set_kilobytes());
         MemoryContextSwitchTo(caller);
     }
+    set->size++;
     tuplesort_putdatum(set->sort, PointerGetDatum(value), false);
     pfree(value);
 }
 
 /* The key lasts until the next call. */
 static bool
-next_key(KeySet *set, Key *key)
+next_key(void *source, Key *key)
 {
+    KeySet *set = source;
     bytea *value;
 
     if (set->sort && !set->is_sorted)
@@ -129,7 +139,7 @@ key_set_add_difference(KeySet *set, KeySet *from, KeySet *except)
 }
 
 void
-key_set_read(KeySet *set, KeyBatchVisitor visit, void *context)
+read_in_batches(KeySource next, void *source, KeyBatchVisitor visit, void *context)
 {
     Size budget = (Size) Max(set_kilobytes(), 256) * 1024;
     MemoryContext batch_memory =
@@ -137,14 +147,14 @@ key_set_read(KeySet *set, KeyBatchVisitor visit, void *context)
     MemoryContext caller = MemoryContextSwitchTo(batch_memory);
     Key key;
 
-    for (bool has_key = next_key(set, &key); has_key; MemoryContextReset(batch_memory))
+    for (bool has_key = next(source, &key); has_key; MemoryContextReset(batch_memory))
     {
         int capacity = 16;
         Key *keys = palloc(capacity * sizeof(Key));
         int count = 0;
 
         for (Size used = 0; has_key && count < MAX_BATCH_KEYS && used < budget;
-             has_key = next_key(set, &key))
+             has_key = next(source, &key))
         {
             if (count == capacity)
                 keys = repalloc(keys, (capacity *= 2) * sizeof(Key));
@@ -155,4 +165,10 @@ key_set_read(KeySet *set, KeyBatchVisitor visit, void *context)
     }
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(batch_memory);
+}
+
+void
+key_set_read(KeySet *set, KeyBatchVisitor visit, void *context)
+{
+    read_in_batches(next_key, set, visit, context);
 }

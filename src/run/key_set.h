@@ -10,13 +10,23 @@ typedef struct KeySet KeySet;
 typedef void (*KeyBatchVisitor)(const Key *keys, int count, void *context);
 
 extern KeySet *key_set_create(void);
-extern bool key_set_is_empty(const KeySet *set);
+
+/* How many times a key has been added. */
+extern int64 key_set_size(const KeySet *set);
+
+/* Makes a set that has been read ready to be filled again. */
+extern void key_set_restart(KeySet *set);
 
 /* `set` is a KeySet; this is a KeyVisitor. */
 extern void key_set_add(Key key, void *set);
 
 /* Adds the keys of `from` that `except` lacks. It reads both. */
 extern void key_set_add_difference(KeySet *set, KeySet *from, KeySet *except);
+
+typedef bool (*KeySource)(void *source, Key *key);
+
+/* Gathers keys, each of which lasts until the next is asked for, into batches of bounded size. */
+extern void read_in_batches(KeySource next, void *source, KeyBatchVisitor visit, void *context);
 
 /* Visits each key once, in the order of key_compare, a batch at a time. */
 extern void key_set_read(KeySet *set, KeyBatchVisitor visit, void *context);

@@ -176,9 +176,9 @@ report(void)
 }
 
 void
-monitor_count_row(void)
+monitor_count_rows(int64 count)
 {
-    progress[PROGRESS_ROWS_READ]++;
+    progress[PROGRESS_ROWS_READ] += count;
     if (unlikely(has_ticked))
         report();
 }

@@ -18,7 +18,7 @@ extern void monitor_run(Run *run, void (*perform)(void *run));
 /* Says which tables the run reads, once it knows. */
 extern void monitor_sources(const Run *run, const List *sources);
 
-extern void monitor_count_row(void);
+extern void monitor_count_rows(int64 count);
 
 /* Shows the run again after a subtransaction was rolled back. */
 extern void monitor_resume(void);

@@ -79,11 +79,7 @@ record_count_sources(Run *run, const List *sources)
     {
         const Counts *counts = &source->counts;
 
-        run->counts.inserted += counts->inserted;
-        run->counts.updated += counts->updated;
-        run->counts.unchanged += counts->unchanged;
-        run->counts.failed += counts->failed;
-        run->counts.deleted += counts->deleted;
+        counts_add(&run->counts, counts);
         if (source->is_rescan)
             rescanned = lappend(rescanned, source_definition(source)->name);
         appendStringInfoString(&json, json.len > 1 ? "," : "");

@@ -84,10 +84,7 @@ open_writer(Run *run, List *sources, Analyzer *analyzer)
     if (all_start_empty)
         index_clear(run->domain->id);
 
-    /* The rest is for the sorts of keys and of joined rows. */
-    Size memory = (Size) maintenance_work_mem * 1024 / 4 * (has_joins ? 2 : 3);
-
-    run->writer = index_writer_begin(run->domain->id, analyzer, memory);
+    run->writer = index_writer_begin(run->domain->id, analyzer, writer_memory(has_joins));
 }
 
 static void

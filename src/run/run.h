@@ -2,6 +2,8 @@
 #ifndef SYNC_INDEX_RUN_RUN_H
 #define SYNC_INDEX_RUN_RUN_H
 
+#include "miscadmin.h"
+
 #include "capture/capture.h"
 #include "domain/plan.h"
 #include "domain/progress.h"
@@ -81,6 +83,23 @@ static inline const Part *
 source_definition(const SourceRun *source)
 {
     return source_root(source)->plan->part;
+}
+
+/* The rest of maintenance_work_mem is for the sorts of keys and of joined rows. */
+static inline Size
+writer_memory(bool has_joins)
+{
+    return (Size) maintenance_work_mem * 1024 / 4 * (has_joins ? 2 : 3);
+}
+
+static inline void
+counts_add(Counts *sum, const Counts *counts)
+{
+    sum->inserted += counts->inserted;
+    sum->updated += counts->updated;
+    sum->unchanged += counts->unchanged;
+    sum->failed += counts->failed;
+    sum->deleted += counts->deleted;
 }
 
 static inline int64

@@ -1,11 +1,13 @@
 #include "postgres.h"
 
+#include "access/parallel.h"
 #include "utils/memutils.h"
 
 #include "compat.h"
 #include "run/fetch.h"
 #include "run/hooks.h"
 #include "run/monitor.h"
+#include "run/parallel.h"
 #include "run/set_aside.h"
 #include "run/source.h"
 #include "run/trackers.h"
@@ -76,7 +78,7 @@ put(SourceRun *source, const Document *document, bool key_is_fresh)
                              verdict == VERDICT_NEW ? "inserted" : "updated");
     run->is_applying = false;
     set_aside_clear(source->set_aside, document->key);
-    monitor_count_row();
+    monitor_count_rows(1);
     return verdict != VERDICT_SEEN;
 }
 
@@ -119,13 +121,15 @@ put_again(const Document *document, void *context)
         bsearch(&document->key, batch->keys, batch->count, sizeof(Key), key_compare);
 
     /* A key can be equal to one that is wanted and be spelled differently, as 1.0 and 1.00 are. */
+    if (wanted == NULL && IsParallelWorker())
+        return; /* its own spelling is wanted too, perhaps of another worker */
     if (wanted)
     {
         if (batch->is_found[wanted - batch->keys])
             fetch_refuse_duplicate(source_definition(batch->source), document->key);
         batch->is_found[wanted - batch->keys] = true;
     }
-    put(batch->source, document, false);
+    put(batch->source, document, IsParallelWorker());
 }
 
 /* A row that fails leaves no document, not even its old one. */
@@ -169,6 +173,16 @@ read_keys(SourceRun *source, KeySet *keys, bool deletes_absent, bool is_read_alr
     key_set_read(keys, read_batch, &(Batch){source, deletes_absent, is_read_already});
 }
 
+void
+source_read_selection(SourceRun *source, const Selection *selection)
+{
+    if (selection->kind == SELECT_KEYS)
+        read_batch(selection->keys, selection->key_count,
+                   &(Batch){source, source->deletes_by_absence});
+    else
+        fetch_documents(source, selection, put_first, source);
+}
+
 static void
 keep(Key key, void *context)
 {
@@ -210,8 +224,8 @@ read_everything(SourceRun *source)
     set_aside_sweep(source->set_aside);
     if (plan->is_wary)
         read_keys(source, wary_all_keys(source), false, false);
-    else
-        fetch_documents(source, &(Selection){SELECT_ALL}, put_first, source);
+    else if (!parallel_read_everything(source))
+        source_read_selection(source, &(Selection){SELECT_ALL});
 }
 
 static void
@@ -221,7 +235,9 @@ read_changes(SourceRun *source)
 
     trackers_find_changed(source, changed);
     if (trackers_read_window_directly(source))
-        fetch_documents(source, &(Selection){SELECT_WINDOW}, put_first, source);
+        source_read_selection(source, &(Selection){SELECT_WINDOW});
+    else if (parallel_read_keys(source, changed))
+        return;
     read_keys(source, changed, source->deletes_by_absence, false);
 }
 
@@ -244,7 +260,7 @@ source_apply(SourceRun *source)
     if (source->is_rescan)
         read_everything(source);
     else if (part_is_change_table(part))
-        fetch_documents(source, &(Selection){SELECT_WINDOW}, put_first, source);
+        source_read_selection(source, &(Selection){SELECT_WINDOW});
     else
         read_changes(source);
 

@@ -137,7 +137,7 @@ trackers_find_changed(const SourceRun *source, KeySet *keys)
             find_vanished_rows(source, plan, joined_keys);
 
         /* A row that is set aside is not in the index, so nothing says which joined rows it had. */
-        if (plan->tracking == TRACK_TIMESTAMP || !key_set_is_empty(joined_keys))
+        if (plan->tracking == TRACK_TIMESTAMP || key_set_size(joined_keys) > 0)
             set_aside_visit(source->set_aside, key_set_add, keys);
         key_set_read(joined_keys, add_owners, &(Tracker){source, plan, keys});
     }
