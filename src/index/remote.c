@@ -43,14 +43,13 @@ send_chunk(uint64 segment, int32 number, const void *data, Size length)
 }
 
 IndexWriter *
-remote_begin(int32 index, Analyzer *analyzer, Size memory, bool is_blind, shm_mq_handle *queue)
+remote_begin(int32 index, Analyzer *analyzer, Size memory, RemoteStart *start, shm_mq_handle *queue)
 {
-    IndexWriter *writer = index_writer_begin(index, analyzer, memory);
+    IndexWriter *writer =
+        writer_begin(index, analyzer, memory, &(Manifest){start->segments, start->count});
 
     to_leader = queue;
     writer->store->send = send_chunk;
-    if (is_blind)
-        writer->stored.count = 0;
     return writer;
 }
 
@@ -78,6 +77,14 @@ remote_prepare(IndexWriter *writer)
 {
     if (batch_memory(writer->batch) > writer->memory / 8 && writer->batch->documents.count > 0)
         writer_make_room(writer);
+}
+
+void
+remote_describe(const IndexWriter *writer, RemoteStart *start)
+{
+    start->count = writer->stored.count;
+    for (int i = 0; i < start->count; i++)
+        start->segments[i] = writer->stored.segments[i].info;
 }
 
 static void

@@ -7,15 +7,24 @@
 
 #include "storage/shm_mq.h"
 
+#include "index/manifest.h"
 #include "index/writer.h"
 
-/* In a worker. Every put promises a fresh key. With `is_blind`, every document is new. */
-extern IndexWriter *remote_begin(int32 index, Analyzer *analyzer, Size memory, bool is_blind,
+/* The stored segments that a worker compares documents with. With none, every document is new. */
+typedef struct RemoteStart
+{
+    int count;
+    SegmentInfo segments[MAX_SEGMENTS];
+} RemoteStart;
+
+/* In a worker. Every put promises a fresh key. */
+extern IndexWriter *remote_begin(int32 index, Analyzer *analyzer, Size memory, RemoteStart *start,
                                  shm_mq_handle *queue);
 extern void remote_finish(IndexWriter *writer);
 
 /* In the leader, before the workers start: gives up the memory that its own documents hold. */
 extern void remote_prepare(IndexWriter *writer);
+extern void remote_describe(const IndexWriter *writer, RemoteStart *start);
 
 /* For each message from a worker. */
 extern void remote_receive(IndexWriter *writer, const void *message, Size length);

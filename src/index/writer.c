@@ -67,7 +67,7 @@ delete_stored(IndexWriter *writer, StoredDocument document)
 }
 
 IndexWriter *
-index_writer_begin(int32 index, Analyzer *analyzer, Size memory)
+writer_begin(int32 index, Analyzer *analyzer, Size memory, const Manifest *stored)
 {
     MemoryContext context =
         AllocSetContextCreate(CurrentMemoryContext, "sync_index writer", ALLOCSET_DEFAULT_SIZES);
@@ -79,7 +79,7 @@ index_writer_begin(int32 index, Analyzer *analyzer, Size memory)
     writer->analyzer = analyzer;
     writer->memory = Min(memory, MAX_BATCH_MEMORY);
 
-    Manifest manifest = manifest_read(writer->store);
+    Manifest manifest = stored ? *stored : manifest_read(writer->store);
 
     writer->stored = open_segments(writer->store, &manifest);
     writer->seen = create_marks(&writer->stored);
@@ -90,6 +90,12 @@ index_writer_begin(int32 index, Analyzer *analyzer, Size memory)
         AllocSetContextCreate(context, "sync_index written", ALLOCSET_DEFAULT_SIZES);
     MemoryContextSwitchTo(caller);
     return writer;
+}
+
+IndexWriter *
+index_writer_begin(int32 index, Analyzer *analyzer, Size memory)
+{
+    return writer_begin(index, analyzer, memory, NULL);
 }
 
 static StoredDocument

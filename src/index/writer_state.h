@@ -39,6 +39,9 @@ struct IndexWriter
     List *received;         /* segments from workers, not yet among the written */
 };
 
+/* `stored` is NULL for the index's own manifest. */
+extern IndexWriter *writer_begin(int32 index, Analyzer *analyzer, Size memory,
+                                 const Manifest *stored);
 extern void writer_write_batch(IndexWriter *writer);
 extern void writer_add_segment(IndexWriter *writer, SegmentInfo info);
 extern void writer_make_room(IndexWriter *writer);

@@ -17,7 +17,6 @@
 
 #include "compat.h"
 #include "domain/inventory.h"
-#include "index/remote.h"
 #include "run/monitor.h"
 #include "run/parallel.h"
 #include "run/parallel_job.h"
@@ -97,6 +96,8 @@ describe_job(const Leader *leader)
     job->kilobytes = maintenance_work_mem / leader->parallel->nworkers;
     foreach_ptr (PartPlan, plan, source->plans)
         memcpy(job->moments[foreach_current_index(plan)], plan->moments, sizeof(plan->moments));
+    if (!source->starts_empty)
+        remote_describe(run->writer, &job->stored);
     pg_atomic_init_u64(&job->next_block, 0);
     pg_atomic_init_u64(&job->rows_read, 0);
 }

@@ -10,7 +10,6 @@
 
 #include "compat.h"
 #include "domain/reference.h"
-#include "index/remote.h"
 #include "run/key_set.h"
 #include "run/parallel_job.h"
 #include "run/source.h"
@@ -32,14 +31,21 @@ job_put_key(SharedTuplestoreAccessor *keys, Key key)
 
     tuple->t_len = sizeof(MinimalTupleData) + key.length;
     memcpy(tuple + 1, key.bytes, key.length);
+
+    /* The store opens its files in the current memory context. */
+    MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(keys));
+
     sts_puttuple(keys, NULL, tuple);
+    MemoryContextSwitchTo(caller);
 }
 
 bool
 job_next_key(void *keys, Key *key)
 {
+    MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(keys));
     MinimalTuple tuple = sts_parallel_scan_next(keys, NULL);
 
+    MemoryContextSwitchTo(caller);
     if (tuple)
         *key = (Key){(const char *) (tuple + 1), tuple->t_len - sizeof(MinimalTupleData)};
     return tuple != NULL;
@@ -126,9 +132,9 @@ sync_index_parallel_main(dsm_segment *segment, shm_toc *contents)
     Run *run = worker.source->run;
     Oid language = stored_language(row_text(run->domain->definition, "language"));
 
-    run->writer = remote_begin(job->domain, analyzer_create(language),
-                               writer_memory(list_length(worker.source->plans) > 1),
-                               worker.source->starts_empty, to_leader);
+    run->writer =
+        remote_begin(job->domain, analyzer_create(language),
+                     writer_memory(list_length(worker.source->plans) > 1), &job->stored, to_leader);
     if (job->step > 0)
         read_blocks(&worker);
     else

@@ -7,6 +7,7 @@
 #include "storage/shm_toc.h"
 #include "utils/sharedtuplestore.h"
 
+#include "index/remote.h"
 #include "run/run.h"
 
 #define MAX_JOB_PARTS 256
@@ -30,6 +31,7 @@ typedef struct Job
     TimestampTz build_time;
     TimestampTz moments[MAX_JOB_PARTS][PERIOD_COUNT];
     int kilobytes; /* for each worker */
+    RemoteStart stored;
 
     /* Workers take `step` blocks at a time; with none, they take the keys in JOB_KEYS. */
     BlockNumber blocks;
