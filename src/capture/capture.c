@@ -285,7 +285,7 @@ capture_visit_keys(Capture *capture, const Watch *watch, ChangedKeyVisitor visit
 
 typedef struct ChangeScan
 {
-    const Capture *capture;
+    Capture *capture;
     const Watch *watch;
     QueuedChangeVisitor visit;
     void *context;

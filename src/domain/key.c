@@ -19,6 +19,7 @@
 #include "compat.h"
 #include "domain/key.h"
 #include "domain/reference.h"
+#include "index/bytes.h"
 
 struct KeyFormat
 {
@@ -195,13 +196,9 @@ key_to_cstring(Key key)
 }
 
 int
-key_compare(const void *left, const void *right)
+key_order(const void *left, const void *right)
 {
-    const Key *a = left;
-    const Key *b = right;
-    int order = memcmp(a->bytes, b->bytes, Min(a->length, b->length));
-
-    return order != 0 ? order : (int) a->length - (int) b->length;
+    return key_compare(*(const Key *) left, *(const Key *) right);
 }
 
 void

@@ -25,8 +25,8 @@ extern void key_to_values(KeyFormat *format, Key key, Datum *values);
 extern char *key_to_cstring(Key key);
 extern Key key_of_cstring(const char *string);
 
-/* The order of bytea. */
-extern int key_compare(const void *left, const void *right);
+/* key_compare, for qsort and bsearch. It is also the order of bytea. */
+extern int key_order(const void *left, const void *right);
 
 /* SQL that gives a value the type of one of the key's columns. */
 extern char *key_cast_sql(const KeyFormat *format, int column, const char *sql);

@@ -152,9 +152,9 @@ add_record(Assembly *assembly, const Record *record)
 static bool
 is_repeat(const Record *record, const Record *previous)
 {
-    if (key_compare(&record->path, &previous->path) != 0)
+    if (key_order(&record->path, &previous->path) != 0)
         return false;
-    if (key_compare(&record->row, &previous->row) != 0)
+    if (key_order(&record->row, &previous->row) != 0)
         fetch_refuse_duplicate(record->part->plan->part, record->key);
     return true;
 }
@@ -187,7 +187,7 @@ visit_sorted(Assembly *assembly, DocumentVisitor visit, void *context)
         {
             /* Only a volatile function or a foreign table can answer the two queries differently.
              */
-            if (!previous.part || key_compare(&record.source_key, &previous.source_key) != 0 ||
+            if (!previous.part || key_order(&record.source_key, &previous.source_key) != 0 ||
                 record.part->depth > previous.part->depth + 1 || is_repeat(&record, &previous))
                 continue;
         }

@@ -104,7 +104,7 @@ next_key(void *source, Key *key)
     {
         Key next = {VARDATA(value), VARSIZE(value) - VARHDRSZ};
         bool is_repeat =
-            set->has_last && key_compare(&next, &(Key){set->last.data, set->last.len}) == 0;
+            set->has_last && key_order(&next, &(Key){set->last.data, set->last.len}) == 0;
 
         resetStringInfo(&set->last);
         appendBinaryStringInfo(&set->last, next.bytes, (int) next.length);
@@ -129,9 +129,9 @@ key_set_add_difference(KeySet *set, KeySet *from, KeySet *except)
 
     while (next_key(from, &key))
     {
-        while (has_excepted && key_compare(&excepted, &key) < 0)
+        while (has_excepted && key_order(&excepted, &key) < 0)
             has_excepted = next_key(except, &excepted);
-        if (!has_excepted || key_compare(&excepted, &key) != 0)
+        if (!has_excepted || key_order(&excepted, &key) != 0)
             key_set_add(key, set);
     }
     if (except->sort)

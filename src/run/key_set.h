@@ -28,7 +28,7 @@ typedef bool (*KeySource)(void *source, Key *key);
 /* Gathers keys, each of which lasts until the next is asked for, into batches of bounded size. */
 extern void read_in_batches(KeySource next, void *source, KeyBatchVisitor visit, void *context);
 
-/* Visits each key once, in the order of key_compare, a batch at a time. */
+/* Visits each key once, in the order of key_order, a batch at a time. */
 extern void key_set_read(KeySet *set, KeyBatchVisitor visit, void *context);
 
 /* A sort of bytea values, and the next of them or NULL. The caller frees it. */

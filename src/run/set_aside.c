@@ -12,7 +12,7 @@
 
 typedef struct Failure
 {
-    Key key; /* first, so that key_compare can order these */
+    Key key; /* first, so that key_order can order these */
     Row *row;
     bool is_cleared;
     bool is_kept;
@@ -38,7 +38,7 @@ set_aside_read(const Domain *domain, const Part *source)
                        palloc(list_length(stored) * sizeof(Failure))};
     foreach_ptr (Row, row, stored)
         rows->earlier[rows->earlier_count++] = (Failure){key_of_cstring(row_text(row, "key")), row};
-    qsort(rows->earlier, rows->earlier_count, sizeof(Failure), key_compare);
+    qsort(rows->earlier, rows->earlier_count, sizeof(Failure), key_order);
     return rows;
 }
 
@@ -68,7 +68,7 @@ find_earlier(const SetAside *rows, Key key)
 {
     return rows->earlier_count == 0
                ? NULL
-               : bsearch(&key, rows->earlier, rows->earlier_count, sizeof(Failure), key_compare);
+               : bsearch(&key, rows->earlier, rows->earlier_count, sizeof(Failure), key_order);
 }
 
 void
@@ -116,7 +116,7 @@ bool
 set_aside_add(SetAside *rows, Key key, const ErrorData *error)
 {
     foreach_ptr (Failure, failure, rows->added)
-        if (key_compare(&failure->key, &key) == 0)
+        if (key_order(&failure->key, &key) == 0)
             return false;
     set_aside_clear(rows, key);
     refuse_if_too_many(rows, error);

@@ -117,8 +117,7 @@ static void
 put_again(const Document *document, void *context)
 {
     const Batch *batch = context;
-    const Key *wanted =
-        bsearch(&document->key, batch->keys, batch->count, sizeof(Key), key_compare);
+    const Key *wanted = bsearch(&document->key, batch->keys, batch->count, sizeof(Key), key_order);
 
     /* A key can be equal to one that is wanted and be spelled differently, as 1.0 and 1.00 are. */
     if (wanted == NULL && IsParallelWorker())
