@@ -10,7 +10,8 @@ from search_model import Document, Group, Leaf, Model, Span, Word, render
 
 # With stems that several words share, and stems that their words do not start with.
 WORDS = """print printer printers printed printing run runs running runner happy happily happiness
-           dying die city cities paper pepper piper server sever serve served zebra quartz""".split()
+           dying die city cities paper pepper piper server sever serve served zebra
+           quartz""".split()
 ODDS = [1 / (rank + 2) for rank in range(len(WORDS))]
 WEIGHTS = {"subject": 250, "body": 100, "tags": 30, "comments.body": 100, "title": 100}
 DOMAINS = {
@@ -246,7 +247,8 @@ def test_the_words_of_hidden_rows_change_nothing(db, connect):
 
     before = everything_seen()
     assert all(any(answers) for answers in before)
-    scramble = r"regexp_replace(regexp_replace(body, '\mp\w+', 'secret', 'g'), '\m[r-s]\w+', 'prints', 'g')"
+    scramble = r"""regexp_replace(regexp_replace(body, '\mp\w+', 'secret', 'g'),
+                                  '\m[r-s]\w+', 'prints', 'g')"""
     db.run(f"UPDATE tickets SET body = {scramble} WHERE team = 2")
     db.run(f"UPDATE comments SET body = {scramble}, stars = 9 WHERE is_private")
     db.run("UPDATE tickets SET body = replace(body, 'prints', 'secret') WHERE id % 2 = 0")

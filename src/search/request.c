@@ -120,7 +120,7 @@ request_read(FunctionCallInfo fcinfo, Arguments places, Oid relation)
     Filter *filter = read_filter(fcinfo, places, searcher, relation);
 
     request.search.searcher = searcher;
-    if (filter->conditions || memchr(filter->is_chosen, false, searcher->scope->source_count))
+    if (filter->conditions || memchr(filter->is_chosen, 0, searcher->scope->source_count))
         request.search.filter = filter;
     if (is_given(fcinfo, places.order_by))
         request.order = order_parse(searcher, text_to_cstring(PG_GETARG_TEXT_PP(places.order_by)),
