@@ -260,7 +260,8 @@ def test_a_publication_of_all_tables_breaks_no_run(db):
     assert db.run("SELECT * FROM sync_index.domains") == []
 
 
-def test_a_subscriber_gathers_two_primaries(db, server, new_server, new_database):
+@pytest.mark.parametrize("binary", [False, True])
+def test_a_subscriber_gathers_two_primaries(db, server, new_server, new_database, binary):
     """One of them has a domain of the same name, and publishes the extension's tables too."""
     index_notes(db)
     db.run("CREATE PUBLICATION feed FOR ALL TABLES")
@@ -273,8 +274,10 @@ def test_a_subscriber_gathers_two_primaries(db, server, new_server, new_database
     build(gatherer)
     for primary in [db, second]:
         gatherer.run(
-            f"CREATE SUBSCRIPTION {primary.database} CONNECTION %s PUBLICATION feed",
+            f"CREATE SUBSCRIPTION {primary.database} CONNECTION %s PUBLICATION feed"
+            " WITH (binary = %s)",
             f"host={server.folder} port=5432 user=postgres dbname={primary.database}",
+            binary,
         )
     copying = "SELECT count(*) FROM pg_subscription_rel WHERE srsubstate NOT IN ('r', 's')"
     wait_until(lambda: gatherer.value(copying) == 0 or "ERROR" in gatherer.server.log(), "copied")
@@ -282,6 +285,8 @@ def test_a_subscriber_gathers_two_primaries(db, server, new_server, new_database
     assert sync(gatherer) == dict(read=6, inserted=6)
 
     assert_follows_the_wal(db)
+    define(db, domain="later", readers=["postgres"])
+    build(db, "later")
     build(db)
     db.run(CHANGE)
     applied = "SELECT body = 'apricot' FROM notes WHERE id = 1"

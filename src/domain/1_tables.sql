@@ -5,8 +5,13 @@ CREATE FUNCTION sync_index.role_ref_in(cstring) RETURNS sync_index.role_ref
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sync_index_role_ref_in';
 CREATE FUNCTION sync_index.role_ref_out(sync_index.role_ref) RETURNS cstring
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sync_index_role_ref_out';
+CREATE FUNCTION sync_index.role_ref_recv(internal) RETURNS sync_index.role_ref
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sync_index_role_ref_recv';
+CREATE FUNCTION sync_index.role_ref_send(sync_index.role_ref) RETURNS bytea
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sync_index_role_ref_send';
 CREATE TYPE sync_index.role_ref (
-    INPUT = sync_index.role_ref_in, OUTPUT = sync_index.role_ref_out, LIKE = oid);
+    INPUT = sync_index.role_ref_in, OUTPUT = sync_index.role_ref_out,
+    RECEIVE = sync_index.role_ref_recv, SEND = sync_index.role_ref_send, LIKE = oid);
 CREATE CAST (sync_index.role_ref AS oid) WITHOUT FUNCTION;
 
 -- A relation, or one of its columns.
@@ -15,8 +20,13 @@ CREATE FUNCTION sync_index.column_ref_in(cstring) RETURNS sync_index.column_ref
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sync_index_column_ref_in';
 CREATE FUNCTION sync_index.column_ref_out(sync_index.column_ref) RETURNS cstring
     LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sync_index_column_ref_out';
+CREATE FUNCTION sync_index.column_ref_recv(internal) RETURNS sync_index.column_ref
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sync_index_column_ref_recv';
+CREATE FUNCTION sync_index.column_ref_send(sync_index.column_ref) RETURNS bytea
+    LANGUAGE c STABLE STRICT PARALLEL SAFE AS 'MODULE_PATHNAME', 'sync_index_column_ref_send';
 CREATE TYPE sync_index.column_ref (
-    INPUT = sync_index.column_ref_in, OUTPUT = sync_index.column_ref_out, LIKE = bigint);
+    INPUT = sync_index.column_ref_in, OUTPUT = sync_index.column_ref_out,
+    RECEIVE = sync_index.column_ref_recv, SEND = sync_index.column_ref_send, LIKE = bigint);
 
 CREATE TABLE sync_index.domain_definition (
     id integer PRIMARY KEY, -- random, so that it differs from those of another database

@@ -7,6 +7,7 @@
 #include "catalog/pg_ts_config.h"
 #include "catalog/pg_type.h"
 #include "fmgr.h"
+#include "libpq/pqformat.h"
 #include "miscadmin.h"
 #include "utils/acl.h"
 #include "utils/builtins.h"
@@ -21,8 +22,12 @@
 
 PG_FUNCTION_INFO_V1(sync_index_role_ref_in);
 PG_FUNCTION_INFO_V1(sync_index_role_ref_out);
+PG_FUNCTION_INFO_V1(sync_index_role_ref_recv);
+PG_FUNCTION_INFO_V1(sync_index_role_ref_send);
 PG_FUNCTION_INFO_V1(sync_index_column_ref_in);
 PG_FUNCTION_INFO_V1(sync_index_column_ref_out);
+PG_FUNCTION_INFO_V1(sync_index_column_ref_recv);
+PG_FUNCTION_INFO_V1(sync_index_column_ref_send);
 
 char *
 relation_name_of(Oid relation)
@@ -239,4 +244,47 @@ sync_index_column_ref_out(PG_FUNCTION_ARGS)
     if (name == NULL)
         PG_RETURN_CSTRING(pstrdup(MISSING));
     PG_RETURN_CSTRING(column ? psprintf("%s.%s", name, quote_identifier(column)) : name);
+}
+
+/* The binary forms are the names too, since an OID means nothing on another server. */
+static Datum
+receive_name(FunctionCallInfo fcinfo, PGFunction input)
+{
+    StringInfo message = (StringInfo) PG_GETARG_POINTER(0);
+    int length;
+    const char *name = pq_getmsgtext(message, message->len - message->cursor, &length);
+
+    return DirectFunctionCall1(input, CStringGetDatum(name));
+}
+
+static Datum
+send_name(FunctionCallInfo fcinfo, PGFunction output)
+{
+    const char *name = DatumGetCString(DirectFunctionCall1(output, PG_GETARG_DATUM(0)));
+
+    return DirectFunctionCall1(textsend, CStringGetTextDatum(name));
+}
+
+Datum
+sync_index_role_ref_recv(PG_FUNCTION_ARGS)
+{
+    return receive_name(fcinfo, sync_index_role_ref_in);
+}
+
+Datum
+sync_index_role_ref_send(PG_FUNCTION_ARGS)
+{
+    return send_name(fcinfo, sync_index_role_ref_out);
+}
+
+Datum
+sync_index_column_ref_recv(PG_FUNCTION_ARGS)
+{
+    return receive_name(fcinfo, sync_index_column_ref_in);
+}
+
+Datum
+sync_index_column_ref_send(PG_FUNCTION_ARGS)
+{
+    return send_name(fcinfo, sync_index_column_ref_out);
 }
