@@ -20,6 +20,13 @@
 #include "catalog.h"
 #include "compat.h"
 
+bool
+catalog_exists(void)
+{
+    return OidIsValid(
+        get_relname_relid("domain_definition", get_namespace_oid(EXTENSION_NAME, true)));
+}
+
 Oid
 catalog_namespace(void)
 {

@@ -14,6 +14,9 @@
 /* In place of a snapshot: whatever has committed by now, at any isolation level. */
 #define LATEST NULL
 
+/* False once the extension is dropped, and while its schema has another name. */
+extern bool catalog_exists(void);
+
 extern Oid catalog_namespace(void);
 extern Oid catalog_table(const char *name);
 

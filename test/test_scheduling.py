@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-from domains import BUILD, NOTES, Gate, build, call, define, hits, index_notes, raises, sync
+from domains import BUILD, CHANGE, NOTES, Gate, build, call, define, hits, index_notes, raises, sync
 from throwaway import wait_until
 
 REFRESH = "CALL sync_index.refresh()"
@@ -23,9 +23,9 @@ def status(db, domain="d"):
     return db.row("SELECT * FROM sync_index.status WHERE domain = %s", domain)
 
 
-def becomes_searchable(db, word):
-    db.run("UPDATE notes SET body = %s WHERE id = 1", word)
-    wait_until(lambda: hits(db, word) == [1], f"{word} is found")
+def becomes_searchable(db, word, key=1):
+    db.run("UPDATE notes SET body = %s WHERE id = %s", word, key)
+    wait_until(lambda: hits(db, word) == [key], f"{word} is found")
 
 
 def test_refresh_records_a_failure_and_goes_on(db):
@@ -165,6 +165,20 @@ def test_a_domain_has_one_job(cron_server):
     assert db.run(jobs) == []
 
 
+@pytest.mark.parametrize("drop", ["DROP EXTENSION sync_index", "DROP SCHEMA sync_index CASCADE"])
+def test_the_jobs_go_with_the_extension(cron_server, drop):
+    db = cron_server().connect()
+    index_notes(db)
+    call(db, "schedule", "d", "0 3 1 1 *")
+    db.run("SELECT cron.schedule('unrelated', '0 3 1 1 *', 'SELECT 1')")
+    db.run(f"BEGIN; SAVEPOINT s; {drop}; ROLLBACK TO s; COMMIT")
+    db.run(f"BEGIN; {drop}; ROLLBACK")
+    db.run("CREATE SCHEMA other; DROP SCHEMA other")
+    assert db.value("SELECT count(*) FROM cron.job") == 2
+    db.run(drop)
+    assert db.column("SELECT jobname FROM cron.job") == ["unrelated"]
+
+
 def pretend_last_run_was(db, ago):
     db.run("UPDATE sync_index.domain_state SET synced_at = now() - %s::interval", ago)
     db.run("UPDATE sync_index.domain_definition SET scheduled_at = now() - %s::interval", ago)
@@ -227,6 +241,17 @@ def test_the_worker_serves_every_database_and_wakes_on_commits(worker_server, ne
     worker_server.restart()
     becomes_searchable(worker_server.connect(db.database), "third")
     assert "ERROR" not in worker_server.log() and "WARNING" not in worker_server.log()
+
+
+def test_commit_prepared_wakes_the_worker(worker_server, new_database):
+    db = new_database(worker_server)
+    index_notes(db)
+    call(db, "alter_domain", "d", sync_every="1 hour")
+    db.run(f"BEGIN; {CHANGE}; PREPARE TRANSACTION 'change'")
+    becomes_searchable(db, "first", 2)
+    wait_until(lambda: db.value(WORKERS) == 0, "the idle worker has left")
+    db.run("COMMIT PREPARED 'change'")
+    wait_until(lambda: hits(db, "apricot") == [1], "the change is found")
 
 
 def test_the_worker_polls_other_sources_and_backs_off(worker_server, new_database):

@@ -234,8 +234,7 @@ sync_index_follow_renames(PG_FUNCTION_ARGS)
     const char *name = changed_name(trigger->parsetree);
 
     /* Nothing can be read if the extension's own schema or tables are being renamed back. */
-    if (name == NULL || !OidIsValid(get_relname_relid("domain_definition",
-                                                      get_namespace_oid(EXTENSION_NAME, true))))
+    if (name == NULL || !catalog_exists())
         PG_RETURN_VOID();
     if (strcmp(trigger->event, "ddl_command_start") == 0)
         before_command(trigger->parsetree, name);

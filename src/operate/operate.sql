@@ -7,6 +7,13 @@ CREATE FUNCTION sync_index.schedule(domain text, schedule text DEFAULT '* * * * 
 CREATE FUNCTION sync_index.unschedule(domain text)
     RETURNS boolean LANGUAGE c AS 'MODULE_PATHNAME', 'sync_index_unschedule';
 
+CREATE FUNCTION sync_index.before_uninstall() RETURNS event_trigger
+    LANGUAGE c AS 'MODULE_PATHNAME', 'sync_index_before_uninstall';
+CREATE EVENT TRIGGER sync_index_before_uninstall ON ddl_command_start
+    WHEN TAG IN ('DROP EXTENSION', 'DROP SCHEMA', 'DROP OWNED')
+    EXECUTE FUNCTION sync_index.before_uninstall();
+ALTER EVENT TRIGGER sync_index_before_uninstall ENABLE ALWAYS;
+
 CREATE FUNCTION sync_index.pending(domain text) RETURNS TABLE (source text, joined text, key text)
     LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'sync_index_pending';
 

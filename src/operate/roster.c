@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "access/xact.h"
+#include "access/xlog.h"
 #include "catalog/objectaccess.h"
 #include "catalog/pg_database.h"
 #include "miscadmin.h"
@@ -105,13 +106,19 @@ note_commit(void)
     own = roster_find(MyDatabaseId);
 }
 
+/* COMMIT PREPARED has no xid of its own, but it has written WAL. */
+static bool
+may_have_changed_rows(void)
+{
+    return TransactionIdIsValid(GetTopTransactionIdIfAny()) || XactLastRecEnd != InvalidXLogRecPtr;
+}
+
 static void
 at_transaction_end(XactEvent event, void *context)
 {
     /* A worker's own commits would wake it for ever. */
     if (event == XACT_EVENT_PRE_COMMIT)
-        has_written = TransactionIdIsValid(GetTopTransactionIdIfAny()) &&
-                      OidIsValid(MyDatabaseId) && !is_sync_worker &&
+        has_written = may_have_changed_rows() && OidIsValid(MyDatabaseId) && !is_sync_worker &&
                       MyBackendType != B_AUTOVAC_WORKER;
     if (event == XACT_EVENT_COMMIT && has_written)
         note_commit();
