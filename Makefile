@@ -15,7 +15,7 @@ PG_CONFIG ?= pg_config
 export PG_CONFIG
 
 # These install what they need and use throw-away servers, so they cannot count on PGXS being there.
-JOBS = test sanitize demo bench lint deb dist
+JOBS = test sanitize fuzz demo bench lint deb dist
 .PHONY: $(JOBS)
 
 ifneq ($(filter-out $(JOBS),$(or $(MAKECMDGOALS),all)),)
@@ -42,11 +42,18 @@ test:
 	@scripts/packages test
 	scripts/test $(TESTS)
 
+sanitize fuzz: export COPT += -fsanitize=address,undefined -fno-sanitize-recover=all
+
 # The sanitizer's own memory would fail the tests that measure a run's.
-sanitize: export COPT += -fsanitize=address,undefined -fno-sanitize-recover=all
 sanitize:
 	@scripts/packages test
 	scripts/test --ignore=test/test_memory.py $(TESTS)
+
+fuzz: export FUZZ_ROUNDS ?= 5000
+fuzz: export FUZZ_SEED ?= $(shell date +%s)
+fuzz:
+	@scripts/packages test
+	scripts/test --capture=no test/test_damage.py -k survives_damage
 
 demo:
 	@scripts/packages demo

@@ -37,7 +37,10 @@ def wait_until(condition: Callable[[], object], what: str) -> None:
 class Server:
     """A running server. `options` go to `scripts/server create`."""
 
-    def __init__(self, *options: str, pg_config: str = "", **settings: object) -> None:
+    def __init__(
+        self, *options: str, pg_config: str = "", checkout: Path = CHECKOUT, **settings: object
+    ) -> None:
+        self._checkout = checkout
         self._environment = {**os.environ, "PG_CONFIG": pg_config} if pg_config else None
         self.name = "s" + uuid.uuid4().hex[:8]
         if pg_config:
@@ -47,7 +50,7 @@ class Server:
         self.start()
 
     def _script(self, *arguments: str, stdin: str = "") -> str:
-        command = [str(CHECKOUT / "scripts/server"), "-n", self.name, *arguments]
+        command = [str(self._checkout / "scripts/server"), "-n", self.name, *arguments]
         done = subprocess.run(
             command, input=stdin, capture_output=True, text=True, env=self._environment
         )

@@ -1,4 +1,4 @@
-"""A damaged index raises an error. FUZZ_ROUNDS and FUZZ_SEED make the reader's fuzzing longer."""
+"""A damaged index raises an error. `make fuzz` runs the last test for longer, under sanitizers."""
 
 import ctypes
 import ctypes.util
@@ -118,6 +118,7 @@ def scramble(rng, data):
 
 
 def test_the_reader_survives_damage_that_has_a_right_checksum(db, connect, chunks):
+    print(f"FUZZ_SEED={SEED}")
     rng = random.Random(SEED)
     chunks = [chunk for chunk in chunks if chunk.data]
     errors = 0
@@ -140,4 +141,5 @@ def test_the_reader_survives_damage_that_has_a_right_checksum(db, connect, chunk
                     assert error.pgcode == DATA_CORRUPTED or error.pgcode[:2] == "22", error
                     errors += 1
                 session.run("ROLLBACK TO damaged")
+    print(f"{ROUNDS} damaged indexes, {ROUNDS * len(READS)} reads, {errors} refused")
     assert 0 < errors < ROUNDS * len(READS)

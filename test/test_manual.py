@@ -1,58 +1,12 @@
-"""Runs the SQL examples of README.md and docs/*.md, and checks the results that they show."""
-
-import difflib
-import re
+"""The examples in README.md and docs/*.md do what they show."""
 
 import pytest
+from manual import check_page, examples
 from throwaway import CHECKOUT
-
-EXAMPLE = re.compile(
-    r"^(?P<skip><!-- not run.*?-->\n)?```sql\n(?P<sql>.*?)^```\n"
-    r"(?:\s*^```(?:text)?\n(?P<shown>.*?)^```$)?",
-    re.MULTILINE | re.DOTALL,
-)
-SEPARATOR = "-- next example --"
-
-
-def examples(page):
-    return [found for found in EXAMPLE.finditer(page.read_text()) if not found["skip"]]
-
-
-def significant_lines(output):
-    """psql's output without its padding, rules, row counts and positions in the script."""
-    output = re.sub(r"^psql:<stdin>:\d+: ", "", output, flags=re.MULTILINE)
-    lines = (" ".join(line.split()) for line in output.splitlines())
-    return [line for line in lines if not re.fullmatch(r"[-+]*|\(\d+ rows?\)", line)]
-
-
-def matches(shown, printed):
-    pattern = ".*".join(map(re.escape, "\n".join(shown).split("...")))
-    return re.fullmatch(pattern, "\n".join(printed), re.DOTALL)
-
-
-def run_examples(server, blocks):
-    """Returns what psql prints for each block. All run in one session, in a new database."""
-    script = "".join(f"{block}\n\\echo '{SEPARATOR}'\n" for block in blocks)
-    if not re.search(r"CREATE EXTENSION (IF NOT EXISTS )?sync_index", script):
-        script = "CREATE EXTENSION sync_index;\n" + script
-    server.run("createdb", "manual")
-    psql = "psql --no-psqlrc --quiet --file=- manual 2>&1"
-    return server.run("sh", "-c", psql, stdin=script).split(SEPARATOR)[:-1]
-
 
 PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if page.exists() and examples(page)], ids=lambda page: page.name
-)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_manual(server, page):
-    found = examples(page)
-    outputs = run_examples(server, [example["sql"] for example in found])
-    for example, output in zip(found, outputs, strict=True):
-        if example["shown"] is None or "ERROR:" not in example["shown"]:
-            assert "ERROR:" not in output, f"{example['sql']}\n{output}"
-        if example["shown"] is not None:
-            shown, printed = significant_lines(example["shown"]), significant_lines(output)
-            difference = difflib.unified_diff(shown, printed, "shown", "printed", lineterm="")
-            assert matches(shown, printed), "\n".join([example["sql"], *difference, output])
+    check_page(server, page)
