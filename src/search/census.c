@@ -48,7 +48,7 @@ census_take_term(Census *census, const RecordUnion *walk)
 {
     census->term = record_union_key(walk);
     for (int i = 0; i < walk->cursor_count; i++)
-        census->entries[i].documents = 0;
+        census->entries[i] = (TermEntry){0};
     for (int i = 0; i < walk->holder_count && dictionary_key_is_term(census->term); i++)
         census->entries[walk->holders[i]] = dictionary_entry(&walk->cursors[walk->holders[i]]);
     return stored_count(census);

@@ -6,7 +6,7 @@
 #include "search/best_words.h"
 #include "search/census.h"
 #include "search/request.h"
-#include "text/encoding.h"
+#include "text/last_word.h"
 
 PG_FUNCTION_INFO_V1(sync_index_suggest);
 
@@ -47,21 +47,16 @@ try_words(const FoundTerm *found, void *context)
     }
 }
 
-/* The last word that was typed, folded as indexed words are. It is empty if there is none. */
 static Key
-prefix_of(const Searcher *searcher, const text *typed)
+prefix_of(const text *typed)
 {
-    Analyzer *analyzer = analyzer_for_queries(searcher->scope->language);
-    const Token *tokens;
-    Form last = {0};
-
     if (VARSIZE_ANY_EXHDR(typed) > MAX_QUERY_BYTES)
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                 errmsg("prefix is longer than %d bytes", MAX_QUERY_BYTES));
-    analyzer_start(analyzer, VARDATA_ANY(typed), VARSIZE_ANY_EXHDR(typed));
-    for (int count; (count = analyzer_next(analyzer, &tokens)) > 0;)
-        last = analyzer_form(analyzer, tokens[count - 1].form);
-    return key_copy((Key){last.word, last.word_length});
+
+    Slice word = last_word_of((Slice){VARDATA_ANY(typed), VARSIZE_ANY_EXHDR(typed)});
+
+    return (Key){word.bytes, word.length};
 }
 
 Datum
@@ -75,7 +70,7 @@ sync_index_suggest(PG_FUNCTION_ARGS)
     Pattern pattern = {.max_edits = PREFIX_PATTERN, .min_documents = &suggester.min_documents};
 
     if (!PG_ARGISNULL(1))
-        pattern.word = prefix_of(searcher, PG_GETARG_TEXT_PP(1));
+        pattern.word = prefix_of(PG_GETARG_TEXT_PP(1));
     foreach_view (view, searcher)
     {
         suggester.share = (double) view->segment.info.documents / searcher->stored_documents;

@@ -12,7 +12,7 @@
 #include "search/census.h"
 #include "search/gather.h"
 #include "search/request.h"
-#include "text/encoding.h"
+#include "text/characters.h"
 
 /* Among more matches than this, a word that only one has is chance. */
 #define FEW_MATCHES 4
@@ -100,6 +100,15 @@ is_stop_word(const Searcher *searcher, Key word)
     return is_stop;
 }
 
+/* Chinese, Japanese and Korean are indexed by pair too, and a pair says far more. */
+static bool
+is_lone_character(Key term)
+{
+    Character first = character_at((Slice){term.bytes, term.length}, 0);
+
+    return first.class == CHARACTER_CJK && first.end == term.length;
+}
+
 static double
 divergence(const Survey *survey, uint64 in_matches, uint64 in_all)
 {
@@ -117,7 +126,7 @@ try_term(Survey *survey, uint64 stored)
     uint64 most = Min(stored, survey->matches);
 
     /* At best, it is in as many matches as it can be, and in no more documents than it must. */
-    if (most < fewest ||
+    if (most < fewest || is_lone_character(census->term) ||
         divergence(survey, most, searcher_hides(census->searcher) ? most : stored) <
             survey->best.minimum)
         return;
