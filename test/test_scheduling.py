@@ -136,6 +136,8 @@ def test_pg_cron_runs_the_job_in_both_its_modes(cron_server, new_database):
     with pytest.raises(Exception) as refusal:
         call(elsewhere, "schedule", "d", "* * * * *")
     sessions[0].run(re.search(r"SELECT cron\.schedule_in_database.*", str(refusal.value))[0])
+    elsewhere.run(re.search(r"SELECT sync_index\.alter_domain.*", str(refusal.value))[0])
+    assert elsewhere.value("SELECT max_lag::text FROM sync_index.domains") == "00:03:00"
 
     for db in [*sessions, elsewhere]:
         db.run("UPDATE notes SET body = 'scheduled'")
@@ -209,6 +211,22 @@ def test_status_notices_a_scheduler_that_has_stopped(cron_server):
     )
 
 
+def test_max_lag_notices_any_other_scheduler_that_has_stopped(db):
+    index_notes(db)
+    with raises("22023", "positive"):
+        call(db, "alter_domain", "d", max_lag="-1 min")
+    call(db, "alter_domain", "d", max_lag="10 min")
+    assert "max_lag => " in db.value("SELECT sync_index.definition('d')")
+    for ago, health in [("9 min", "ok"), ("11 min", "stalled")]:
+        pretend_last_run_was(db, ago)
+        assert status(db).health == health
+    db.run(REFRESH)
+    assert status(db).health == "ok"
+    pretend_last_run_was(db, "1 year")
+    call(db, "alter_domain", "d", reset=["max_lag"])
+    assert status(db).health == "ok"
+
+
 def test_sync_every_without_the_worker(db):
     index_notes(db)
     with raises("22023", "positive"):
@@ -252,6 +270,19 @@ def test_commit_prepared_wakes_the_worker(worker_server, new_database):
     wait_until(lambda: db.value(WORKERS) == 0, "the idle worker has left")
     db.run("COMMIT PREPARED 'change'")
     wait_until(lambda: hits(db, "apricot") == [1], "the change is found")
+
+
+def test_the_worker_takes_over_on_a_promoted_standby(worker_server, new_server, new_database):
+    db = new_database(worker_server)
+    index_notes(db)
+    call(db, "alter_domain", "d", sync_every="1 hour")
+    standby = new_server("--standby-of", worker_server.name)
+    reader = standby.connect(db.database)
+    assert (status(reader).health, status(reader).documents) == ("ok", 3)
+    assert ">d</td>" in reader.value("SELECT sync_index.report()")
+    worker_server.stop("immediate")
+    standby.promote()
+    becomes_searchable(reader, "promoted")
 
 
 def test_the_worker_polls_other_sources_and_backs_off(worker_server, new_database):

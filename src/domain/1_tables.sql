@@ -41,7 +41,8 @@ CREATE TABLE sync_index.domain_definition (
     on_change text,
     sync_every interval,
     schedule text,
-    scheduled_at timestamptz -- when one of those two was last set
+    scheduled_at timestamptz, -- when one of those two was last set
+    max_lag interval
 );
 
 -- A source or a join. Its SQL is stored with every name resolved, and its own columns qualified by

@@ -9,7 +9,7 @@ CREATE FUNCTION sync_index.alter_domain(
     domain text, language text DEFAULT NULL, drop_before_build boolean DEFAULT NULL,
     owner text DEFAULT NULL, before_build text DEFAULT NULL, after_build text DEFAULT NULL,
     after_drop_data text DEFAULT NULL, on_change text DEFAULT NULL, time_zone text DEFAULT NULL,
-    sync_every interval DEFAULT NULL, reset text[] DEFAULT NULL)
+    sync_every interval DEFAULT NULL, max_lag interval DEFAULT NULL, reset text[] DEFAULT NULL)
     RETURNS void LANGUAGE c AS 'MODULE_PATHNAME', 'sync_index_alter_domain';
 
 CREATE FUNCTION sync_index.drop_domain(domain text, if_exists boolean DEFAULT false)

@@ -16,7 +16,8 @@ CREATE VIEW sync_index.domains WITH (security_barrier) AS
 SELECT d.name AS domain, pg_catalog.pg_get_userbyid(d.owner::oid) AS owner,
        pg_catalog.regexp_replace(d.language, '^pg_catalog\.', '') AS language, d.time_zone,
        d.drop_before_build, d.before_build, d.after_build, d.after_drop_data, d.on_change,
-       d.sync_every, d.schedule, s.params, s.built_at, s.synced_at, m.documents, m.deleted, m.segments, m.bytes
+       d.sync_every, d.schedule, d.max_lag, s.params, s.built_at, s.synced_at,
+       m.documents, m.deleted, m.segments, m.bytes
 FROM sync_index.own_domain d
 JOIN sync_index.domain_state s ON s.domain_id = d.id
 CROSS JOIN LATERAL sync_index.measure_domain(d.name) m;

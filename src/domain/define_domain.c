@@ -148,12 +148,12 @@ reset_option(Row *definition, const char *option)
         row_set(definition, option, BoolGetDatum(true));
     else if (strcmp(option, "time_zone") == 0)
         set_time_zone(definition, NULL);
-    else if (strcmp(option, "sync_every") == 0)
+    else if (strcmp(option, "sync_every") == 0 || strcmp(option, "max_lag") == 0)
         row_set_nullable(definition, option, 0, true);
     else
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("\"%s\" is not an option that can be reset", option),
-                errhint("Those are language, drop_before_build, time_zone, sync_every, "
+                errhint("Those are language, drop_before_build, time_zone, sync_every, max_lag, "
                         "before_build, after_build, after_drop_data and on_change."));
 }
 
@@ -182,16 +182,22 @@ set_hook(const Domain *domain, Hook hook, const char *name)
 }
 
 static void
-set_sync_every(Row *definition, Datum period)
+set_period(Row *definition, const char *option, Datum period)
 {
     if (interval_microseconds(period) <= 0)
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
-                errmsg("sync_every must be positive"),
-                errhint("To stop the worker's syncs, pass reset => '{sync_every}'."));
+                errmsg("%s must be positive", option),
+                errhint("To turn it off, pass reset => '{%s}'.", option));
+    row_set(definition, option, period);
+}
+
+static void
+set_sync_every(Row *definition, Datum period)
+{
+    set_period(definition, "sync_every", period);
     if (!worker_is_loaded())
         ereport(WARNING, errmsg("sync_every has no effect until the worker is loaded"),
                 errhint("Add sync_index to shared_preload_libraries, and restart the server."));
-    row_set(definition, "sync_every", period);
     row_set(definition, "scheduled_at", TimestampTzGetDatum(GetCurrentTimestamp()));
     worker_announce_at_commit();
 }
@@ -217,6 +223,8 @@ sync_index_alter_domain(PG_FUNCTION_ARGS)
         row_set(domain->definition, "drop_before_build", row_get(arguments, "drop_before_build"));
     if (row_has(arguments, "sync_every"))
         set_sync_every(domain->definition, row_get(arguments, "sync_every"));
+    if (row_has(arguments, "max_lag"))
+        set_period(domain->definition, "max_lag", row_get(arguments, "max_lag"));
     if (row_has(arguments, "owner"))
         give_away(domain, row_text(arguments, "owner"));
     for (Hook hook = 0; hook < HOOK_COUNT; hook++)

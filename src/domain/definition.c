@@ -132,6 +132,7 @@ add_domain(StringInfo sql, const Domain *domain)
         add_option(sql, hook_names[hook], row_text(domain->definition, hook_names[hook]));
     add_interval_option(sql, "sync_every",
                         DatumGetIntervalP(row_get(domain->definition, "sync_every")));
+    add_interval_option(sql, "max_lag", DatumGetIntervalP(row_get(domain->definition, "max_lag")));
     appendStringInfoString(sql, ");\n");
 }
 

@@ -39,7 +39,9 @@ LEFT JOIN LATERAL (
         (1, 'broken', (SELECT min(i.problem) FROM sync_index.source_definition p,
                               sync_index.describe_source(d.name, p.id) i WHERE p.domain_id = d.id)),
         (2, 'failing', CASE WHEN s.failures > 0 THEN s.last_error END),
-        (3, 'stalled', seen.stall),
+        (3, 'stalled', coalesce(seen.stall,
+                                CASE WHEN pg_catalog.clock_timestamp() - s.synced_at > d.max_lag
+                                     THEN 'its last sync is older than max_lag' END)),
         (4, 'not built', CASE WHEN s.synced_at IS NULL THEN 'it has not been built' END),
         (5, 'mismatch', (SELECT CASE state WHEN 'mismatch' THEN error END FROM sync_index.run_log
                          WHERE domain_id = d.id AND kind IN ('build', 'sync')

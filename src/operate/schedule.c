@@ -111,9 +111,13 @@ refuse_without_pg_cron(const Domain *domain, const char *schedule)
         hint = "As a superuser, run:\nCREATE EXTENSION pg_cron;";
     else
         hint = psprintf("In database \"%s\", where pg_cron lives, run:\n"
-                        "SELECT cron.schedule_in_database(%s, %s, %s, %s);",
+                        "SELECT cron.schedule_in_database(%s, %s, %s, %s);\n"
+                        "Then here, so that the view status notices if the job stops:\n"
+                        "SELECT sync_index.alter_domain(%s, max_lag => '%lld min');",
                         home, quote_literal_cstr(job_name(domain)), quote_literal_cstr(schedule),
-                        quote_literal_cstr(job_command(domain)), quote_literal_cstr(here));
+                        quote_literal_cstr(job_command(domain)), quote_literal_cstr(here),
+                        quote_literal_cstr(domain->name),
+                        (long long) (2 * schedule_longest_gap(schedule) / USECS_PER_MINUTE + 1));
     ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
             errmsg("pg_cron is not installed in this database"), errhint("%s", hint));
 }
