@@ -134,7 +134,8 @@ def test_status_is_for_the_owner(db, connect):
     for view in ["status", "errors", "runs"]:
         assert alice.run(f"SELECT * FROM sync_index.{view}") == []
     assert call(alice, "purge_runs", "0") == []
-    assert "<td>d</td>" not in alice.value("SELECT sync_index.report()")
+    assert ">d</td>" in db.value("SELECT sync_index.report()")
+    assert ">d</td>" not in alice.value("SELECT sync_index.report()")
     with raises("42501"):
         call(alice, "pending", "d")
 

@@ -154,6 +154,29 @@ def test_a_dump_by_a_role_that_can_only_read(db, restore):
     assert hits(restore(db, dump_options=["--username=backup"]), "apple") == [1]
 
 
+def test_definition_fills_what_a_schema_only_dump_lacks(db, restore):
+    index_notes(db, where_clause="id < 3 OR body = 'cherry'")
+    define(db, domain="other")
+    restored = restore(db, dump_options=["--schema-only"])
+    assert restored.run("SELECT * FROM sync_index.domains") == []
+    for sql in db.column("SELECT sync_index.definition(domain) FROM sync_index.domains"):
+        restored.run(sql)
+    restored.run("INSERT INTO notes VALUES (1, 'apple'), (3, 'apple')")
+    restored.run("CALL sync_index.refresh()")
+    assert (hits(restored, "apple"), hits(restored, "apple", "other")) == ([1], [1, 3])
+
+
+def test_a_dump_of_chosen_schemas_and_the_extension(db, restore):
+    db.run("CREATE SCHEMA app; SET search_path = app")
+    index_notes(db)
+    chosen = ["--schema=app", "--schema=sync_index", "--extension=sync_index"]
+    restored = restore(db, dump_options=chosen)
+    restored.run("SET search_path = app")
+    assert hits(restored, "apple") == [1]
+    restored.run(CHANGE)
+    assert sync(restored) == HEALED
+
+
 def test_a_restore_where_the_owner_is_missing(db, server, tmp_path):
     db.run(NOTES + "; CREATE ROLE alice; GRANT SELECT ON notes TO alice")
     db.run(f"ALTER DATABASE {db.database} OWNER TO alice; SET ROLE alice")

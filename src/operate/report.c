@@ -20,8 +20,8 @@
     "padding:0 1em}h2{font-size:1.1em;margin:1.8em 0 .4em}p{color:#5b6675;margin:.3em 0}"              \
     "table{border-collapse:collapse;width:100%}th{color:#5b6675;font-weight:600}"                      \
     "th,td{text-align:left;padding:.3em .6em;border-bottom:1px solid #dfe4ea;vertical-align:top}"      \
-    "td{overflow-wrap:break-word;max-width:26em}"                                                      \
-    ".number{text-align:right;font-variant-numeric:tabular-nums;white-space:nowrap}"                   \
+    "th,td{white-space:nowrap}.prose{white-space:normal;overflow-wrap:break-word;max-width:26em}"      \
+    ".number{text-align:right;font-variant-numeric:tabular-nums}"                                      \
     ".good{color:#17753c;fill:#3b7dd8}.bad{color:#b3261e;fill:#d93025}td.good,td.bad{font-weight:600}" \
     "svg{width:100%;border-bottom:1px solid #dfe4ea}</style></head><body><h1>sync_index</h1>\n"
 
@@ -72,6 +72,18 @@ verdict_class(const char *value)
     return strcmp(value, "ok") == 0 || strcmp(value, "succeeded") == 0 ? "good" : "bad";
 }
 
+/* Whether the column holds users' text, which may be of any length. */
+static bool
+is_prose(const char *column)
+{
+    static const char *const columns[] = {"domain", "source", "key", "problem", "message", "error"};
+
+    for (size_t i = 0; i < lengthof(columns); i++)
+        if (strcmp(column, columns[i]) == 0)
+            return true;
+    return false;
+}
+
 /* `value` is NULL for the heading. */
 static void
 add_cell(StringInfo page, int column, const char *value)
@@ -84,6 +96,8 @@ add_cell(StringInfo page, int column, const char *value)
         appendStringInfo(page, "<%s class=\"number\">", tag);
     else if (value && (strcmp(name, "health") == 0 || strcmp(name, "state") == 0))
         appendStringInfo(page, "<%s class=\"%s\">", tag, verdict_class(value));
+    else if (is_prose(name))
+        appendStringInfo(page, "<%s class=\"prose\">", tag);
     else
         appendStringInfo(page, "<%s>", tag);
     html_append_text(page, value ? value : name, strlen(value ? value : name));
