@@ -10,6 +10,14 @@ extern bool cpu_vectorize;
 #define AVX2_FUNCTION __attribute__((target("avx2,bmi,bmi2,popcnt")))
 #endif
 
+/* A hint that the cache line at this address will be read. It never faults. */
+#ifdef __GNUC__
+#define PREFETCH(address) __builtin_prefetch(address)
+#else
+#define PREFETCH(address) ((void) (address))
+#endif
+#define PREFETCH_BYTES 64
+
 /* Whether functions marked AVX2_FUNCTION may be called. */
 static inline bool
 cpu_use_avx2(void)

@@ -1,7 +1,11 @@
 #include "postgres.h"
 
+#include "access/htup_details.h"
+#include "access/table.h"
+#include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
+#include "utils/rel.h"
 #include "utils/snapmgr.h"
 #include "utils/syscache.h"
 
@@ -9,6 +13,9 @@
 #include "domain/layout.h"
 #include "domain/layout_cache.h"
 #include "domain/reference.h"
+
+/* Of domain_state. Its values are random, so no other domain's row has this one's. */
+#define LAYOUT_COLUMN 2
 
 static List *layouts;
 
@@ -143,11 +150,43 @@ read_layout(const char *name)
 }
 
 static bool
-is_current(const Layout *layout)
+names_layout(HeapTuple state, Relation table, const Layout *layout)
 {
-    const Row *state = catalog_first("domain_state", layout->whole.index, GetActiveSnapshot());
+    bool is_null;
 
-    return state && DatumGetInt64(row_get(state, "layout")) == layout->id &&
+    return DatumGetInt64(heap_getattr(state, LAYOUT_COLUMN, RelationGetDescr(table), &is_null)) ==
+           layout->id;
+}
+
+/* Every search asks this, and a look-up by key would be a tenth of a short one. */
+static bool
+state_has_id(Layout *layout)
+{
+    Relation table = table_open(catalog_table("domain_state"), AccessShareLock);
+    HeapTupleData tuple;
+    bool has_id = false;
+
+    if (sighting_pin(&layout->state, table, GetActiveSnapshot(), &tuple))
+    {
+        has_id = names_layout(&tuple, table, layout);
+        ReleaseBuffer(layout->state.buffer);
+    }
+    if (!has_id)
+    {
+        const Row *state = catalog_first("domain_state", layout->whole.index, GetActiveSnapshot());
+
+        has_id = state && DatumGetInt64(row_get(state, "layout")) == layout->id;
+        if (has_id)
+            layout->state = sighting_at(table, state->tid, GetActiveSnapshot());
+    }
+    table_close(table, NoLock);
+    return has_id;
+}
+
+static bool
+is_current(Layout *layout)
+{
+    return state_has_id(layout) &&
            SearchSysCacheExists1(TSCONFIGOID, ObjectIdGetDatum(layout->whole.language));
 }
 

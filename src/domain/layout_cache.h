@@ -3,6 +3,7 @@
 #define SYNC_INDEX_DOMAIN_LAYOUT_CACHE_H
 
 #include "domain/scope.h"
+#include "sighting.h"
 
 typedef struct ColumnNeed
 {
@@ -29,6 +30,7 @@ typedef struct Layout
 {
     char *domain;
     int64 id;
+    Sighting state; /* of the row that has the id */
     Oid owner;
     Scope whole;     /* for a user who may read everything */
     List *relations; /* OIDs */

@@ -13,6 +13,10 @@
 /* How many documents to step over, deleted or not, before a look-up by hash is cheaper. */
 #define DOCUMENTS_TO_TRY 4
 
+/* A walk over sorted hashes prefetches around where it expects a later one, unless that is near. */
+#define HASHES_AHEAD 3
+#define ENTRIES_AROUND_GUESS 24
+
 uint32
 key_hash(int32 source, Key key)
 {
@@ -37,13 +41,11 @@ key_finder_open(KeyFinder *finder, Segment *segment)
     documents_open(&finder->documents, segment);
 }
 
-/* The number of the first entry whose hash is `hash` or greater. */
+/* The first entry from `low` on whose hash is `hash` or greater. None there is below `low_hash`. */
 static uint32
-find_hash(Segment *segment, uint32 hash)
+find_hash(Segment *segment, uint32 hash, uint32 low, uint64 low_hash)
 {
-    uint32 low = 0;
     uint32 high = segment->info.documents;
-    uint64 low_hash = 0;
     uint64 high_hash = PG_UINT32_MAX;
 
     for (int guesses = 0; low < high; guesses++)
@@ -95,7 +97,7 @@ try_hash(KeyFinder *finder, int32 source, Key key, uint32 hash)
 {
     Segment *segment = finder->segment;
 
-    for (uint32 number = find_hash(segment, hash); number < segment->info.documents; number++)
+    for (uint32 number = find_hash(segment, hash, 0, 0); number < segment->info.documents; number++)
     {
         Pair entry = segment_key_hash_entry(segment, number);
 
@@ -127,4 +129,65 @@ key_finders_find(KeyFinder *finders, int count, int32 source, Key key)
         if (try_hash(&finders[i], source, key, hash))
             return i;
     return -1;
+}
+
+/* Pairs of a document and the number of a key with its hash. */
+static Pairs
+match_hashes(Segment *segment, const Pairs *hashes)
+{
+    uint64 documents = segment->info.documents;
+    uint64 section = segment->sections[SECTION_KEY_HASHES].offset;
+    Pairs matches = {0};
+    uint32 at = 0;
+    uint32 hash_at = pair_first(segment_key_hash_entry(segment, 0));
+
+    for (Size i = 0; i < hashes->count; i++)
+    {
+        uint32 hash = pair_first(hashes->items[i]);
+
+        if (hash_at < hash)
+        {
+            uint64 later = pair_first(hashes->items[Min(i + HASHES_AHEAD, hashes->count - 1)]);
+            uint64 guess = at + ((later - hash_at) * documents >> 32);
+
+            CHECK_FOR_INTERRUPTS();
+            if (guess - at > HASHES_AHEAD * ENTRIES_AROUND_GUESS)
+                segment_prefetch(segment, section + (guess - ENTRIES_AROUND_GUESS) * sizeof(Pair),
+                                 2 * ENTRIES_AROUND_GUESS * sizeof(Pair));
+            if ((at = find_hash(segment, hash, at + 1, hash_at)) == documents)
+                break;
+            hash_at = pair_first(segment_key_hash_entry(segment, at));
+        }
+        for (uint32 number = at; hash_at == hash && number < documents; number++)
+        {
+            Pair entry = segment_key_hash_entry(segment, number);
+
+            if (pair_first(entry) != hash)
+                break;
+            *ARRAY_PUSH(matches) = pair_of(pair_second(entry), pair_second(hashes->items[i]));
+        }
+    }
+    return matches;
+}
+
+void
+segment_mark_keys(Segment *segment, int32 source, const Key *keys, const Pairs *hashes,
+                  uint64 *bitmap)
+{
+    Pairs matches = match_hashes(segment, hashes);
+    KeyFinder finder;
+
+    key_finder_open(&finder, segment);
+    pairs_sort_by_first(matches.items, matches.count);
+    for (Size i = 0; i < matches.count; i++)
+    {
+        uint32 document = pair_first(matches.items[i]);
+        uint32 later = pair_first(matches.items[Min(i + RECORDS_AHEAD, matches.count - 1)]);
+
+        CHECK_FOR_INTERRUPTS();
+        if (later - document > 4 * RECORDS_AHEAD)
+            records_prefetch(&finder.documents, later);
+        if (try_document(&finder, document, source, keys[pair_second(matches.items[i])]))
+            bitmap_set(bitmap, document);
+    }
 }

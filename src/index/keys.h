@@ -27,4 +27,11 @@ extern void key_finder_open(KeyFinder *finder, Segment *segment);
  */
 extern int key_finders_find(KeyFinder *finders, int count, int32 source, Key key);
 
+/*
+ * Sets the bit of each live document that has one of the keys, in one pass over the segment.
+ * `hashes` pairs each key's hash with its number, and is sorted.
+ */
+extern void segment_mark_keys(Segment *segment, int32 source, const Key *keys, const Pairs *hashes,
+                              uint64 *bitmap);
+
 #endif

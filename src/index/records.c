@@ -5,6 +5,7 @@
 #include "index/records.h"
 
 #define RECORDS_PER_BLOCK 16
+#define USUAL_RECORD_BYTES 16
 
 /* In either half of a change's first byte: a varint holds the rest of the length. */
 #define LONG_LENGTH 15
@@ -139,11 +140,24 @@ read_record(RecordCursor *cursor)
     cursor->number++;
 }
 
+static inline uint64
+block_offset(const RecordCursor *cursor, uint64 block)
+{
+    return cursor->start + load64(array_at(&cursor->offsets, block * sizeof(uint64)));
+}
+
+void
+records_prefetch(const RecordCursor *cursor, uint64 number)
+{
+    if (number < cursor->count)
+        segment_prefetch(cursor->segment, block_offset(cursor, number / RECORDS_PER_BLOCK),
+                         number % RECORDS_PER_BLOCK * USUAL_RECORD_BYTES);
+}
+
 static void
 move_to_block(RecordCursor *cursor, uint64 block)
 {
-    cursor->payload_end =
-        cursor->start + load64(array_at(&cursor->offsets, block * sizeof(uint64)));
+    cursor->payload_end = block_offset(cursor, block);
     cursor->number = block * RECORDS_PER_BLOCK - 1;
     cursor->key.len = 0;
     read_record(cursor);
@@ -194,6 +208,7 @@ records_seek(RecordCursor *cursor, Key key)
         return records_next(cursor);
     for (uint64 size = cursor->offsets.length / sizeof(uint64); size > 1; size -= size / 2)
         block += block_starts_after(cursor, block + size / 2, key, abbreviation) ? 0 : size / 2;
+    records_prefetch(cursor, Min((block + 1) * RECORDS_PER_BLOCK, cursor->count) - 1);
     move_to_block(cursor, block);
     while (key_compare(records_key(cursor), key) < 0)
         if (!records_next(cursor))

@@ -60,6 +60,10 @@ extern bool records_seek(RecordCursor *cursor, Key key);
 
 extern void records_move_to(RecordCursor *cursor, uint64 number);
 
+/* A hint for a move soon to come. The waits for several records then overlap. */
+#define RECORDS_AHEAD 12
+extern void records_prefetch(const RecordCursor *cursor, uint64 number);
+
 static inline Key
 records_key(const RecordCursor *cursor)
 {

@@ -3,6 +3,7 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
+#include "cpu.h"
 #include "index/segment.h"
 
 void
@@ -32,6 +33,7 @@ segment_fetch_bytes(Segment *segment, uint64 offset, uint64 length)
     if (length >= MaxAllocSize / 2 || offset > segment->info.bytes ||
         wanted > segment->info.bytes - offset)
         segment_damaged(segment, "an offset lies past the end");
+    segment_prefetch(segment, offset, Min(length + 2 * PREFETCH_BYTES, 4 * PREFETCH_BYTES));
     resetStringInfo(scratch);
     for (uint64 number = offset / CHUNK_BYTES, within = offset % CHUNK_BYTES; wanted > 0; number++)
     {

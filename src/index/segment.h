@@ -86,6 +86,12 @@ segment_bytes(Segment *segment, uint64 offset, uint32 length)
     return segment_fetch_bytes(segment, offset, length);
 }
 
+static inline void
+segment_prefetch(const Segment *segment, uint64 offset, uint32 length)
+{
+    store_prefetch(segment->store, segment->info.id, offset, length);
+}
+
 /* Reads a varint and moves `offset` past it. */
 static inline uint64
 segment_read_varint(Segment *segment, uint64 *offset)

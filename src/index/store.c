@@ -9,13 +9,17 @@
 #include "catalog/indexing.h"
 #include "catalog/namespace.h"
 #include "miscadmin.h"
+#include "port/pg_bitutils.h"
+#include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "cpu.h"
 #include "index/store.h"
+#include "sighting.h"
 
 enum
 {
@@ -41,19 +45,12 @@ StaticAssertDecl(MAXALIGN(SizeofHeapTupleHeader) + offsetof(ChunkRow, data) + VA
                      MaxHeapTupleSize,
                  "a chunk must fit in a page");
 
-/* Where this backend last saw a chunk and found its checksum right. It is checked at each use. */
-typedef struct Sighting
-{
-    Buffer buffer;
-    BlockNumber block;
-    TransactionId xmin;
-    OffsetNumber offset;
-    uint16 uses;
-} Sighting;
+/* PostgreSQL tracks a backend's pins in a hash table once it has more than eight. */
+#define FEW_PINS 4
 
 #define SIGHTINGS 65536
-#define USES_PER_FULL_READ 32
 
+/* Where this backend last saw each chunk, and found its checksum right. */
 static Sighting sightings[SIGHTINGS];
 
 static Oid
@@ -127,13 +124,26 @@ unpin(Store *store, Pin *pin)
     switch_owner(previous);
 }
 
+static void
+unpin_all(Store *store)
+{
+    for (; store->used_pins != 0; store->used_pins &= store->used_pins - 1)
+        unpin(store, &store->pins[pg_rightmost_one_pos64(store->used_pins)]);
+}
+
+void
+store_expect_one_pass(Store *store)
+{
+    unpin_all(store);
+    store->pin_mask &= FEW_PINS - 1;
+}
+
 void
 store_close(Store *store)
 {
     ResourceOwner previous = switch_owner(store->owner);
 
-    for (uint32 i = 0; i <= store->pin_mask; i++)
-        unpin(store, &store->pins[i]);
+    unpin_all(store);
     if (store->primary_key)
         index_close(store->primary_key, NoLock);
     table_close(store->table, NoLock);
@@ -192,47 +202,15 @@ pin_of(const ChunkRow *row, Buffer buffer)
                  (const uint8 *) VARDATA_ANY(row->data), buffer};
 }
 
-/* The row in a pinned buffer, if it is still the one that was seen and the snapshot sees it. */
-static const ChunkRow *
-sighted_row(Store *store, const Sighting *sighting)
-{
-    Page page = BufferGetPage(sighting->buffer);
-    const ChunkRow *row = NULL;
-
-    LockBuffer(sighting->buffer, BUFFER_LOCK_SHARE);
-    if (sighting->offset <= PageGetMaxOffsetNumber(page) &&
-        ItemIdIsNormal(PageGetItemId(page, sighting->offset)))
-    {
-        ItemId item = PageGetItemId(page, sighting->offset);
-        HeapTupleData tuple = {.t_len = ItemIdGetLength(item),
-                               .t_tableOid = RelationGetRelid(store->table),
-                               .t_data = (HeapTupleHeader) PageGetItem(page, item)};
-
-        ItemPointerSet(&tuple.t_self, sighting->block, sighting->offset);
-        if (HeapTupleHeaderGetRawXmin(tuple.t_data) == sighting->xmin &&
-            HeapTupleSatisfiesVisibility(&tuple, store->snapshot, sighting->buffer))
-            row = row_of(&tuple);
-    }
-    LockBuffer(sighting->buffer, BUFFER_LOCK_UNLOCK);
-    return row;
-}
-
 static bool
 pin_as_sighted(Store *store, Sighting *sighting, uint64 segment, int32 number, Pin *pin)
 {
-    if (!BufferIsValid(sighting->buffer) ||
-        !ReadRecentBuffer(RelationFileOf(store->table), MAIN_FORKNUM, sighting->block,
-                          sighting->buffer))
+    HeapTupleData tuple;
+
+    if (!sighting_pin(sighting, store->table, store->snapshot, &tuple))
         return false;
 
-    /* ReadRecentBuffer does not tell the buffer manager that the page is worth keeping. */
-    if (++sighting->uses % USES_PER_FULL_READ == 0)
-    {
-        ReleaseBuffer(sighting->buffer);
-        sighting->buffer = ReadBuffer(store->table, sighting->block);
-    }
-
-    const ChunkRow *row = sighted_row(store, sighting);
+    const ChunkRow *row = row_of(&tuple);
 
     if (!row || row->index != store->index || row->segment != segment || row->number != number)
     {
@@ -258,19 +236,42 @@ pin_by_key(Store *store, Sighting *sighting, uint64 segment, int32 number, Pin *
             store_report_damage(store, segment, "a chunk fails its checksum");
         IncrBufferRefCount(buffer);
         *pin = pin_of(row, buffer);
-        *sighting = (Sighting){buffer, ItemPointerGetBlockNumber(&tuple->t_self),
-                               HeapTupleHeaderGetRawXmin(tuple->t_data),
-                               ItemPointerGetOffsetNumber(&tuple->t_self), 0};
+        *sighting = sighting_of(tuple, buffer);
     }
     systable_endscan(scan);
     return tuple != NULL;
+}
+
+static inline Sighting *
+sighting_for(const Store *store, uint64 segment, uint64 number)
+{
+    return &sightings[(segment + store->index + number) % SIGHTINGS];
+}
+
+void
+store_prefetch(const Store *store, uint64 segment, uint64 offset, uint32 length)
+{
+    Buffer buffer = sighting_for(store, segment, offset / CHUNK_BYTES)->buffer;
+
+    if (!BufferIsValid(buffer))
+        return;
+
+    /* A whole chunk ends where its page does. Any other is small, or the last of its segment. */
+    const char *page = BufferGetPage(buffer);
+    uint32 start = BLCKSZ - CHUNK_BYTES + offset % CHUNK_BYTES;
+
+    PREFETCH(GetBufferDescriptor(buffer - 1));
+    PREFETCH(page);
+    PREFETCH(page + PREFETCH_BYTES);
+    for (uint32 at = start; at < Min(start + length + PREFETCH_BYTES, BLCKSZ); at += PREFETCH_BYTES)
+        PREFETCH(page + at);
 }
 
 const Pin *
 store_pin(Store *store, uint64 segment, int32 number)
 {
     Pin *pin = store_slot(store, segment, number);
-    Sighting *sighting = &sightings[(segment + store->index + number) % SIGHTINGS];
+    Sighting *sighting = sighting_for(store, segment, number);
 
     if (BufferIsValid(pin->buffer) && pin->segment == segment && pin->number == number)
         return pin;
@@ -281,6 +282,7 @@ store_pin(Store *store, uint64 segment, int32 number)
                  pin_by_key(store, sighting, segment, number, pin);
 
     switch_owner(previous);
+    store->used_pins |= UINT64CONST(1) << (pin - store->pins);
     return found ? pin : NULL;
 }
 

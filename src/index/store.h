@@ -41,6 +41,7 @@ typedef struct Store
     ChunkSender send;       /* in a parallel worker, which cannot insert */
     StringInfoData scratch; /* for bytes that lie across chunks */
     uint32 pin_mask;
+    uint64 used_pins; /* a bit for each */
     Pin pins[MAX_PINS];
 } Store;
 
@@ -60,6 +61,12 @@ store_slot(Store *store, uint64 segment, uint64 number)
 
 /* Pins a chunk until the next call on the store. Returns NULL if there is none. */
 extern const Pin *store_pin(Store *store, uint64 segment, int32 number);
+
+/* Starts some of a segment's bytes on their way from memory, with what pinning them will read. */
+extern void store_prefetch(const Store *store, uint64 segment, uint64 offset, uint32 length);
+
+/* Says that few chunks will be read twice from now on, which makes pinning cheaper. */
+extern void store_expect_one_pass(Store *store);
 
 /* Reads a chunk anew. Returns what is wrong with it, or NULL and its bytes in `data`. */
 extern const char *store_examine(Store *store, uint64 segment, int32 number, StringInfo data);

@@ -108,14 +108,12 @@ group_bound(Scorer *base, Window window)
     return group->bound;
 }
 
-/* Adds the child's scores to the hits, and keeps those that fit its role and reach `minimum`. */
+/* Adds a child's scores to the hits, and keeps those that fit its role and reach `minimum`. */
 static pg_attribute_always_inline void
-apply_child(const GroupScorer *group, Scorer *child, Role role, Score minimum, Hits *hits)
+add_scores(const Score *scores, Role role, Score minimum, Hits *hits)
 {
-    Score *scores = group->workspace->child.scores;
     int kept = 0;
 
-    child->probe(child, hits, scores);
     for (int i = 0; i < hits->count; i++)
     {
         Score score = hits->scores[i] + scores[i];
@@ -124,6 +122,13 @@ apply_child(const GroupScorer *group, Scorer *child, Role role, Score minimum, H
         hits_add_if(hits, &kept, hits->documents[i], score, fits & (score >= minimum));
     }
     hits->count = kept;
+}
+
+static pg_attribute_always_inline void
+apply_child(const GroupScorer *group, Scorer *child, Role role, Score minimum, Hits *hits)
+{
+    child->probe(child, hits, group->workspace->child.scores);
+    add_scores(group->workspace->child.scores, role, minimum, hits);
 }
 
 /* The order changes little from one window to the next, which suits an insertion sort. */
@@ -198,14 +203,46 @@ collect_from_optional(GroupScorer *group, Window window, Score minimum, Score *r
     return essential;
 }
 
+/* Where the first child's score could rule nothing out, it is worked out after the second's. */
+static void
+collect_from_two(const GroupScorer *group, Window window, Score minimum, Hits *hits)
+{
+    Scorer *first = group->required.items[0].scorer;
+    Scorer *second = group->required.items[1].scorer;
+    Score *scores = group->workspace->child.scores;
+    int kept = 0;
+
+    first->list(first, window, 0, hits);
+    if (hits->count == 0)
+        return;
+    second->probe(second, hits, scores);
+    for (int i = 0; i < hits->count; i++)
+    {
+        Score score = scores[i];
+
+        scores[kept] = score;
+        hits_add_if(hits, &kept, hits->documents[i], hits->scores[i], score > 0);
+    }
+    hits->count = kept;
+    first->score(first, 0, hits);
+    add_scores(scores, ROLE_REQUIRED, minimum, hits);
+}
+
 static void
 collect_from_required(GroupScorer *group, Window window, Score minimum, Score *rest, Hits *hits)
 {
     const Child *children = group->required.items;
+    int added = 1;
 
     *rest = group->bound - children[0].bound;
-    children[0].scorer->collect(children[0].scorer, window, still_needed(minimum, *rest), hits);
-    for (int i = 1; i < group->required.count && hits->count > 0; i++)
+    if (group->required.count > 1 && children[0].scorer->list && minimum <= *rest)
+    {
+        *rest -= children[added++].bound;
+        collect_from_two(group, window, still_needed(minimum, *rest), hits);
+    }
+    else
+        children[0].scorer->collect(children[0].scorer, window, still_needed(minimum, *rest), hits);
+    for (int i = added; i < group->required.count && hits->count > 0; i++)
     {
         *rest -= children[i].bound;
         apply_child(group, children[i].scorer, ROLE_REQUIRED, still_needed(minimum, *rest), hits);

@@ -91,6 +91,8 @@ plan_word(Planner *planner, const Clause *clause, const int *fields)
             word.entries[view->number] =
                 dictionary_find(&view->dictionary, term_of_form(&clause->form));
             word.documents += word.entries[view->number].documents;
+            if (word.entries[view->number].documents > 0)
+                segment_prefetch(&view->segment, word.entries[view->number].postings, 128);
         }
     }
     if (!word.entries || searcher_hides(searcher))

@@ -149,9 +149,14 @@ break_ties(Ranking *ranking, MemoryContext context)
     RankedHits *candidates = &ranking->candidates;
     MemoryContext caller = MemoryContextSwitchTo(context);
 
-    for (RankedHit *hit = candidates->items; hit < candidates->items + candidates->count; hit++)
+    for (Size i = 0, ahead = 0; i < candidates->count; i++)
     {
+        RankedHit *hit = &candidates->items[i];
+
         CHECK_FOR_INTERRUPTS();
+        for (; ahead < Min(i + RECORDS_AHEAD, candidates->count); ahead++)
+            records_prefetch(&candidates->items[ahead].view->documents,
+                             candidates->items[ahead].document);
         identify(ranking, hit);
         hit->key = key_copy(hit->key);
     }
@@ -264,6 +269,8 @@ rank_hits(const Search *search, Order order, int64 wanted)
     if (ranking.wanted > 0)
         scan_views(search, &ranking.base);
     drop_low_priorities(&ranking);
+    if (order.count == 0)
+        store_expect_one_pass(search->searcher->store);
     break_ties(&ranking, CurrentMemoryContext);
     return ranking.candidates;
 }

@@ -44,6 +44,13 @@ struct Scorer
     void (*probe)(Scorer *scorer, const Hits *candidates, Score *scores);
 
     uint64 cost; /* about how many documents match */
+
+    /*
+     * NULL, or the two halves of `collect`. The first lists candidates, with a number of its own in
+     * place of each score. Some may be dropped before the second, which costs more.
+     */
+    void (*list)(Scorer *scorer, Window window, Score minimum, Hits *hits);
+    void (*score)(Scorer *scorer, Score minimum, Hits *hits);
 };
 
 /* Returns NULL if nothing in the view can match. */
@@ -97,6 +104,20 @@ postings_block_bound(const Postings *postings, const Bm25 *bm25)
     return bm25_bound(bm25, postings->block_count == 1
                                 ? 0
                                 : bound_least_damping(postings->skip.bound, &bm25->factors));
+}
+
+/* With a lower frequency, no document of the current block reaches `minimum`, however short. */
+static inline uint32
+postings_least_frequency(const Postings *postings, const Bm25 *bm25, Score minimum)
+{
+    if (minimum <= 2)
+        return 0;
+
+    float length = short_float_decode(postings->skip.bound.length_per_frequency) / UNIT_WEIGHT;
+    float score = (float) (int32) (minimum - 2);
+    float room = bm25->weight * 1.0001f - score * (1 + bm25->slope * length);
+
+    return room > score / 1000 ? (uint32) (score * bm25->base / room) : 0;
 }
 
 /* These two serve Scorer.next and Scorer.bound for a list of postings. */

@@ -13,8 +13,6 @@ typedef struct TermScorer
     Scorer base;
     Bm25 bm25;
     Postings *postings;
-    uint32 scored_block;
-    Score scores[RUN_CAPACITY];
 } TermScorer;
 
 #ifdef HAVE_AVX2_PATH
@@ -44,30 +42,44 @@ score_avx2(const Bm25 *bm25, const uint32 *frequencies, const ShortFloat *length
 }
 #endif
 
-/* Scores the block's postings from the current one on. */
+/* Turns up to RUN_VALUES frequencies into scores. */
 static void
-score_block(TermScorer *scorer)
+score_some(const TermScorer *scorer, const uint32 *documents, const uint32 *frequencies, int count,
+           Score *scores)
 {
-    Postings *postings = scorer->postings;
-    ShortFloat lengths[RUN_CAPACITY] = {0};
-    int count = postings->size - postings->at;
-    const uint32 *documents = postings->documents + postings->at;
-    const uint32 *frequencies = postings->frequencies + postings->at;
-    Score *scores = scorer->scores + postings->at;
+    const Segment *segment = scorer->postings->segment;
+    ShortFloat lengths[RUN_CAPACITY];
 
-    scorer->scored_block = postings->block;
-    postings_frequency(postings);
     for (int i = 0; i < count; i++)
-        lengths[i] = segment_document_length(postings->segment, documents[i]);
+        lengths[i] = segment_document_length(segment, documents[i]);
 #ifdef HAVE_AVX2_PATH
     if (cpu_use_avx2())
     {
+        memset(lengths + count, 0, 8 * sizeof(ShortFloat));
         score_avx2(&scorer->bm25, frequencies, lengths, count, scores);
         return;
     }
 #endif
     for (int i = 0; i < count; i++)
         scores[i] = bm25_score(&scorer->bm25, frequencies[i], short_float_decode(lengths[i]));
+}
+
+static void
+term_score(Scorer *base, Score minimum, Hits *hits)
+{
+    int kept = 0;
+
+    for (int first = 0; first < hits->count; first += RUN_VALUES)
+    {
+        int count = Min(RUN_VALUES, hits->count - first);
+        const uint32 *documents = hits->documents + first;
+        Score scores[RUN_CAPACITY];
+
+        score_some((TermScorer *) base, documents, hits->scores + first, count, scores);
+        for (int i = 0; i < count; i++)
+            hits_add_if(hits, &kept, documents[i], scores[i], scores[i] >= minimum);
+    }
+    hits->count = kept;
 }
 
 static uint32
@@ -85,7 +97,7 @@ term_bound(Scorer *base, Window window)
 }
 
 static void
-term_collect(Scorer *base, Window window, Score minimum, Hits *hits)
+term_list(Scorer *base, Window window, Score minimum, Hits *hits)
 {
     TermScorer *scorer = (TermScorer *) base;
     Postings *postings = scorer->postings;
@@ -98,17 +110,24 @@ term_collect(Scorer *base, Window window, Score minimum, Hits *hits)
             continue;
         if (postings_seek(postings, from) >= window.to)
             break;
-        if (scorer->scored_block != postings->block)
-            score_block(scorer);
+        postings_frequency(postings);
 
+        uint32 least = postings_least_frequency(postings, &scorer->bm25, minimum);
         int at = postings->at;
 
         for (; postings->documents[at] < window.to; at++)
-            hits_add_if(hits, &count, postings->documents[at], scorer->scores[at],
-                        scorer->scores[at] >= minimum);
+            hits_add_if(hits, &count, postings->documents[at], postings->frequencies[at],
+                        postings->frequencies[at] >= least);
         postings->at = Min(at, postings->size - 1);
     }
     hits->count = count;
+}
+
+static void
+term_collect(Scorer *base, Window window, Score minimum, Hits *hits)
+{
+    term_list(base, window, minimum, hits);
+    term_score(base, minimum, hits);
 }
 
 static void
@@ -142,10 +161,10 @@ term_scorer_create(View *view, const Step *step, double scale)
 
     TermScorer *scorer = palloc(sizeof(TermScorer));
 
-    scorer->base = (Scorer){term_next, term_bound, term_collect, term_probe, entry->documents};
+    scorer->base = (Scorer){term_next,        term_bound, term_collect, term_probe,
+                            entry->documents, term_list,  term_score};
     scorer->bm25 = bm25_for(view, step, scale);
     scorer->postings = postings_create(&view->segment);
-    scorer->scored_block = PG_UINT32_MAX;
     postings_start(scorer->postings, entry);
     return &scorer->base;
 }

@@ -7,6 +7,9 @@
 #include "index/keys.h"
 #include "search/visibility.h"
 
+#define BATCH_KEYS 65536
+#define BATCH_BYTES (4 * 1024 * 1024)
+
 typedef struct RowName
 {
     int32 source;
@@ -41,18 +44,44 @@ typedef struct RowCheck
     Searcher *searcher;
     int32 source;
     int32 join;
-    KeyFinder *finders;
+
+    /* Keys wait here, since many are far cheaper to look up together than one by one. */
+    MemoryContext batch_context;
+    StringInfoData bytes;
+    ARRAY_OF(Key) keys;
 } RowCheck;
+
+static void
+show_batch(RowCheck *check)
+{
+    MemoryContext caller = MemoryContextSwitchTo(check->batch_context);
+    Pairs hashes = {0};
+    const char *bytes = check->bytes.data;
+
+    ARRAY_RESERVE(hashes, check->keys.count);
+    for (Key *key = check->keys.items; hashes.count < check->keys.count; bytes += key++->length)
+    {
+        key->bytes = bytes;
+        hashes.items[hashes.count] = pair_of(key_hash(check->source, *key), hashes.count);
+        hashes.count++;
+    }
+    pairs_sort_by_first(hashes.items, hashes.count);
+    foreach_view (view, check->searcher)
+        segment_mark_keys(&view->segment, check->source, check->keys.items, &hashes, view->visible);
+    check->keys.count = check->bytes.len = 0;
+    MemoryContextSwitchTo(caller);
+    MemoryContextReset(check->batch_context);
+}
 
 static void
 show_document(Key key, void *context)
 {
-    const RowCheck *check = context;
-    Searcher *searcher = check->searcher;
-    int found = key_finders_find(check->finders, searcher->view_count, check->source, key);
+    RowCheck *check = context;
 
-    if (found >= 0)
-        bitmap_set(searcher->views[found].visible, check->finders[found].documents.number);
+    *ARRAY_PUSH(check->keys) = (Key){NULL, key.length};
+    append_bytes(&check->bytes, key.bytes, key.length);
+    if (check->keys.count == BATCH_KEYS || check->bytes.len >= BATCH_BYTES)
+        show_batch(check);
 }
 
 static void
@@ -70,11 +99,12 @@ show_joined_row(Key key, void *context)
 static void
 show_readable_rows(Searcher *searcher)
 {
-    RowCheck check = {searcher, .finders = palloc(searcher->view_count * sizeof(KeyFinder))};
+    RowCheck check = {searcher, .batch_context = AllocSetContextCreate(
+                                    searcher->context, "sync_index keys", ALLOCSET_DEFAULT_SIZES)};
 
     searcher->readable_rows = ReadableRows_create(searcher->context, 16, NULL);
-    foreach_view (view, searcher)
-        key_finder_open(&check.finders[view->number], &view->segment);
+    initStringInfo(&check.bytes);
+    ARRAY_RESERVE(check.keys, 1);
     for (int i = 0; i < searcher->scope->source_count; i++)
     {
         const ScopeSource *source = &searcher->scope->sources[i];
@@ -84,6 +114,8 @@ show_readable_rows(Searcher *searcher)
              (check.join = bms_next_member(source->checked_parts, check.join)) >= 0;)
             scope_visit_readable(source, check.join, NULL, 0,
                                  check.join == OWN_ROWS ? show_document : show_joined_row, &check);
+        if (check.keys.count > 0)
+            show_batch(&check);
     }
 }
 
