@@ -74,6 +74,23 @@ def test_a_joined_row_fails_its_own_document(db):
     assert failing(db) == [22]
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_a_join_condition_that_raises_stops_no_other_row(db, method):
+    db.run(ITEMS + "; UPDATE notes SET n = 0 WHERE id = 7")
+    db.run("CREATE TABLE tags (id int PRIMARY KEY, name text, at timestamptz DEFAULT now())")
+    define(db, **method)
+    call(db, "add_join", "d", "notes", "tags", ["name"], join_on="tags.id = 1 / notes.n", **method)
+    db.run("INSERT INTO tags VALUES (2, 'unused')")
+    build(db)
+    for change, word in [
+        ("INSERT INTO tags VALUES (1, %s)", "red"),
+        ("UPDATE tags SET name = %s", "blue"),
+    ]:
+        db.run(change, word)
+        sync(db)
+        assert (failing(db), hits(db, word)) == ([7], everyone_but(7))
+
+
 def test_a_rescan_tries_again(db):
     db.run(ITEMS + "; CREATE TABLE switch AS SELECT 0 AS n")
     db.run(

@@ -8,6 +8,7 @@
 #include "run/fetch.h"
 #include "run/set_aside.h"
 #include "run/trackers.h"
+#include "run/wary.h"
 
 typedef struct Tracker
 {
@@ -111,9 +112,7 @@ add_owners(const Key *keys, int count, void *context)
     for (int i = 0; i < count; i++)
         index_writer_owners(run->writer, join->source, join->number, keys[i], key_set_add,
                             tracker->keys);
-    fetch_keys(run, source_root(tracker->source)->plan,
-               generate_owner_keys(tracker->plan, keys, count), OPEN_WINDOW, key_set_add,
-               tracker->keys);
+    wary_find_keys(tracker->source, generate_owner_keys(tracker->plan, keys, count), tracker->keys);
 }
 
 void

@@ -11,6 +11,12 @@ typedef struct Probe
     Selection selection;
 } Probe;
 
+typedef struct KeyProbe
+{
+    const SourceRun *source;
+    const Statement *statement;
+} KeyProbe;
+
 /* What a row's values can cause, as against a missing right, a lock or a lack of memory. */
 static bool
 is_row_error(const ErrorData *error)
@@ -79,6 +85,33 @@ wary_all_keys(const SourceRun *source)
 
     fetch_keys(source->run, plan, generate_keys(plan), OPEN_WINDOW, key_set_add, keys);
     return keys;
+}
+
+static void
+ignore_key(Key key, void *context)
+{
+}
+
+static void
+probe_keys(void *context)
+{
+    const KeyProbe *work = context;
+
+    fetch_keys(work->source->run, source_root(work->source)->plan, work->statement, OPEN_WINDOW,
+               ignore_key, NULL);
+}
+
+void
+wary_find_keys(const SourceRun *source, const Statement *statement, KeySet *keys)
+{
+    const PartPlan *plan = source_root(source)->plan;
+    ErrorData *error =
+        plan->is_wary ? attempt_and_undo(probe_keys, &(KeyProbe){source, statement}) : NULL;
+
+    if (error && !is_row_error(error))
+        ReThrowError(error);
+    fetch_keys(source->run, plan, error ? generate_keys(plan) : statement, OPEN_WINDOW, key_set_add,
+               keys);
 }
 
 static void

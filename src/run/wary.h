@@ -17,6 +17,9 @@ extern void wary_retry(Run *run, const List *sources, Step step, void *context);
 /* For a wary source, in place of reading all its documents at once. */
 extern KeySet *wary_all_keys(const SourceRun *source);
 
+/* Adds the source's keys that a statement selects; if it is wary and a row raises, all of them. */
+extern void wary_find_keys(const SourceRun *source, const Statement *statement, KeySet *keys);
+
 /* Reads documents by key. Only if the source is wary is a row's error visited instead of raised. */
 extern void wary_fetch(const SourceRun *source, const Key *keys, int count, DocumentVisitor visit,
                        FailureVisitor visit_failure, void *context);
