@@ -127,6 +127,22 @@ def test_a_column_is_dropped_and_added_again(db):
     assert_follows_the_wal(db)
 
 
+def test_an_attributes_type_is_dropped_before_the_next_run(db, connect):
+    db.run(NOTES + "; CREATE TYPE state AS ENUM ('open')")
+    db.run("ALTER TABLE notes ALTER status DROP DEFAULT, ALTER status TYPE state USING 'open'")
+    define(db, attributes=["status"])
+    build(db)
+    only_open = '{"status": "open"}'
+    assert hits(db, "apple", filter=only_open) == [1]
+    db.run("ALTER TABLE notes ALTER status TYPE text; DROP TYPE state")
+    for session in [db, connect()]:
+        assert hits(session, "apple") == [1]
+        with raises("55000", "status", "Sync"):
+            hits(session, "apple", filter=only_open)
+    sync(db)
+    assert hits(db, "apple", filter=only_open) == [1]
+
+
 def test_a_dropped_table_is_named_and_no_longer_found(db):
     index_notes(db)
     db.run(

@@ -2,6 +2,7 @@
 
 #include "access/htup_details.h"
 #include "access/table.h"
+#include "access/transam.h"
 #include "storage/bufmgr.h"
 #include "utils/builtins.h"
 #include "utils/memutils.h"
@@ -115,6 +116,10 @@ read_source(Layout *layout, const Part *part, const List *all_rows)
     source.field_names = read_names(rows, ITEM_FIELD, &source.field_count, NULL);
     source.attribute_names =
         read_names(rows, ITEM_ATTRIBUTE, &source.attribute_count, &source.attribute_types);
+    for (int i = 0; i < source.attribute_count; i++)
+        if (source.attribute_types[i] >= FirstNormalObjectId)
+            layout->user_types =
+                list_append_unique_oid(layout->user_types, source.attribute_types[i]);
     if (rows)
         layout->whole.sources[layout->whole.source_count++] = source;
 }
@@ -183,11 +188,22 @@ state_has_id(Layout *layout)
     return has_id;
 }
 
+/* An attribute's type can be dropped, once its column has another, before any run. */
+static bool
+has_all_its_types(const Layout *layout)
+{
+    for (int i = 0; i < list_length(layout->user_types); i++)
+        if (!SearchSysCacheExists1(TYPEOID, ObjectIdGetDatum(list_nth_oid(layout->user_types, i))))
+            return false;
+    return true;
+}
+
 static bool
 is_current(Layout *layout)
 {
     return state_has_id(layout) &&
-           SearchSysCacheExists1(TSCONFIGOID, ObjectIdGetDatum(layout->whole.language));
+           SearchSysCacheExists1(TSCONFIGOID, ObjectIdGetDatum(layout->whole.language)) &&
+           has_all_its_types(layout);
 }
 
 const Layout *

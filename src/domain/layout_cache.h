@@ -32,8 +32,9 @@ typedef struct Layout
     int64 id;
     Sighting state; /* of the row that has the id */
     Oid owner;
-    Scope whole;     /* for a user who may read everything */
-    List *relations; /* OIDs */
+    Scope whole;      /* for a user who may read everything */
+    List *relations;  /* OIDs */
+    List *user_types; /* OIDs of the attributes' types that are not built in */
     bool is_restricted;
     MemoryContext memory;
 } Layout;

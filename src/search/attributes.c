@@ -40,6 +40,15 @@ refuse_attribute(const Searcher *searcher, const char *name)
     const Scope *scope = searcher->scope;
     StringInfoData names;
 
+    for (int i = 0; i < scope->source_count; i++)
+    {
+        int number = find_attribute(&scope->sources[i], name);
+
+        if (number >= 0 && !OidIsValid(scope->sources[i].attribute_types[number]))
+            ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
+                    errmsg("the type of attribute \"%s\" no longer exists", name),
+                    errhint("Sync the domain."));
+    }
     if (attribute_exists(searcher, name))
         ereport(ERROR, errcode(ERRCODE_INSUFFICIENT_PRIVILEGE),
                 errmsg("permission denied for attribute \"%s\"", name),
