@@ -114,6 +114,15 @@ def test_a_join_column_with_no_index_gets_the_statement_that_makes_one(db):
     assert db.notices == []
 
 
+def test_no_index_is_advised_that_the_join_could_not_use(db):
+    db.run("CREATE TABLE posts (id int PRIMARY KEY, body text, note_ids int[], extra jsonb)")
+    define(db, "posts")
+    db.notices.clear()
+    for condition in ["notes.id = ANY (note_ids)", "notes.id = (extra ->> 'note')::int"]:
+        call(db, "add_join", "d", "posts", "notes", ["body"], join_on=condition, replace=True)
+    assert db.notices == []
+
+
 def define_with_every_option(db):
     db.run(
         """CREATE ROLE "The Readers";

@@ -5,6 +5,8 @@
 #include "access/relation.h"
 #include "access/sysattr.h"
 #include "catalog/pg_constraint.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
@@ -175,16 +177,34 @@ advise_index(const Part *part, const Bitmapset *columns)
             errhint("CREATE INDEX ON %s (%s);", relation_name_of(part->relation), names));
 }
 
+/* A plain index can serve only a column that is itself compared, not one inside an expression. */
+static Bitmapset *
+compared_columns(Node *condition, Index side)
+{
+    Bitmapset *columns = NULL;
+
+    foreach_ptr (Node, clause, make_ands_implicit((Expr *) condition))
+    {
+        const List *operands = IsA(clause, OpExpr) ? ((OpExpr *) clause)->args
+                               : IsA(clause, ScalarArrayOpExpr)
+                                   ? list_make1(linitial(((ScalarArrayOpExpr *) clause)->args))
+                                   : NIL;
+
+        if (IsA(clause, BoolExpr))
+            foreach_ptr (Node, branch, ((BoolExpr *) clause)->args)
+                columns = bms_join(columns, compared_columns(branch, side));
+        foreach_ptr (Node, operand, operands)
+            if (IsA(strip_implicit_coercions(operand), Var))
+                pull_varattnos(operand, side, &columns);
+    }
+    return columns;
+}
+
 void
 constraints_advise_indexes(const PartPlan *join)
 {
     const Part *sides[] = {join->part, join->parent->part};
 
     for (size_t side = 0; side < lengthof(sides); side++)
-    {
-        Bitmapset *columns = NULL;
-
-        pull_varattnos(join->link->jointree->quals, side + 1, &columns);
-        advise_index(sides[side], columns);
-    }
+        advise_index(sides[side], compared_columns(join->link->jointree->quals, side + 1));
 }
