@@ -108,6 +108,7 @@ SUBQUERY = dict(where_clause="id IN (SELECT id FROM notes)")
         ("notes", dict(where_clause="stamp < build_time()"), "checksum"),
         ("notes", dict(fields=["stamp::date::text AS day"]), "checksum"),
         ("notes", dict(**SUBQUERY, **STAMP), "checksum"),
+        ("notes", dict(fields=["id::regclass AS name"]), "checksum"),
         ("notes", STAMP, "timestamp"),
         ("snapshot", STAMP, "checksum"),
         ("notes", dict(where_clause="lower(body) <> 'x'"), "logical"),

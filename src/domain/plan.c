@@ -137,10 +137,12 @@ lock_relation(const Part *part)
     if (OidIsValid(part->relation))
         LockRelationOid(part->relation, AccessShareLock);
     if (get_rel_name(part->relation) == NULL)
-        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-                errmsg("relation %s of %s no longer exists", row_text(part->row, "relation_name"),
-                       part_label(part)),
-                errhint("%s", repair_hint(part)));
+        ereport(
+            ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
+            errmsg("relation %s of %s no longer exists", row_text(part->row, "relation_name"),
+                   part_label(part)),
+            errdetail("It was dropped. A new relation of the same name does not take its place."),
+            errhint("%s", repair_hint(part)));
 }
 
 static PartPlan *

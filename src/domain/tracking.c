@@ -8,6 +8,7 @@
 #include "catalog/partition.h"
 #include "catalog/pg_inherits.h"
 #include "catalog/pg_subscription_rel.h"
+#include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "optimizer/optimizer.h"
 #include "utils/builtins.h"
@@ -34,6 +35,23 @@ follows_own_window(const PartPlan *plan)
     return plan->has_window || part_is_change_table(plan->part);
 }
 
+/* The text of such a value is an object's name, which can change. */
+static bool
+is_object_reference(Oid type)
+{
+    static const Oid types[] = {REGCLASSOID,     REGCOLLATIONOID, REGCONFIGOID,   REGDICTIONARYOID,
+                                REGNAMESPACEOID, REGOPEROID,      REGOPERATOROID, REGPROCOID,
+                                REGPROCEDUREOID, REGROLEOID,      REGTYPEOID};
+
+    type = getBaseType(type);
+    if (OidIsValid(get_element_type(type)))
+        return is_object_reference(get_element_type(type));
+    for (size_t i = 0; i < lengthof(types); i++)
+        if (type == types[i])
+            return true;
+    return false;
+}
+
 /* Why the part's answer can change with no write to its rows, or NULL. */
 static const char *
 instability(const PartPlan *plan)
@@ -51,6 +69,9 @@ instability(const PartPlan *plan)
         return "it reads a system column";
     if (plan->uses_build_time || contain_mutable_functions(sql))
         return "it calls a function that is not immutable";
+    foreach_ptr (TargetEntry, column, plan->probe->targetList)
+        if (is_object_reference(exprType((Node *) column->expr)))
+            return "it has a column that shows an object's name";
     return NULL;
 }
 
