@@ -18,7 +18,7 @@ def names(pattern):
 
 
 def drive(server, driver, folder, name):
-    output = CHECKOUT / "build" / folder.relative_to(CHECKOUT)
+    output = CHECKOUT / "build" / driver / name
     (output / "results").mkdir(parents=True, exist_ok=True)
     expected = folder / "expected" / f"{name}.out"
     expected.parent.mkdir(exist_ok=True)
