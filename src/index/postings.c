@@ -136,10 +136,37 @@ postings_read_documents(Postings *postings)
         postings->skip.last >= segment->info.documents)
         segment_damaged(segment, "a term's documents are invalid");
     for (int i = 0; i < RUN_CAPACITY - BLOCK_POSTINGS; i++)
-        documents[size + i] = NO_DOCUMENT;
+        documents[BLOCK_POSTINGS + i] = NO_DOCUMENT;
+    for (int group = size; group < BLOCK_POSTINGS; group += 8)
+        for (int i = 0; i < 8; i++)
+            documents[group + i] = NO_DOCUMENT;
     postings->size = size;
     postings->at = 0;
     postings->state = BLOCK_WITH_DOCUMENTS;
+}
+
+void
+postings_match(const Postings *postings, const uint32 *targets, int count, BlockMatches *matches)
+{
+    const uint32 *documents = postings->documents;
+    uint32 last = postings->skip.last;
+    int found = 0;
+    int tried = 0;
+
+    for (count = Min(count, BLOCK_POSTINGS); tried < count && targets[tried] <= last; tried++)
+    {
+        uint32 target = targets[tried];
+        Size at = 0;
+
+#pragma GCC unroll 7
+        for (Size half = BLOCK_POSTINGS / 2; half > 0; half /= 2)
+            at += half & -(Size) (documents[at + half - 1] < target);
+        matches->targets[found] = tried;
+        matches->places[found] = at;
+        found += documents[at] == target;
+    }
+    matches->count = found;
+    matches->tried = tried;
 }
 
 void

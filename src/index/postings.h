@@ -59,7 +59,7 @@ typedef struct Postings
     uint64 offset; /* of what is to be read next */
     PositionReader *reader;
 
-    uint32 documents[RUN_CAPACITY]; /* followed by NO_DOCUMENT */
+    uint32 documents[RUN_CAPACITY]; /* filled up with NO_DOCUMENT */
     uint32 extra_counts[RUN_CAPACITY];
     uint32 frequencies[RUN_CAPACITY];
 } Postings;
@@ -115,6 +115,22 @@ postings_seek(Postings *postings, uint32 target)
     postings->at = documents - postings->documents + lower;
     return documents[lower];
 }
+
+/* Which of some documents are in a block, and where. */
+typedef struct BlockMatches
+{
+    int count;
+    int tried;
+    uint8 targets[BLOCK_POSTINGS + 1];
+    uint8 places[BLOCK_POSTINGS + 1];
+} BlockMatches;
+
+/*
+ * Tries up to BLOCK_POSTINGS ascending targets, as far as the current block reaches. The block must
+ * have been read. Unlike seeking to each, this has no branch that depends on the documents.
+ */
+extern void postings_match(const Postings *postings, const uint32 *targets, int count,
+                           BlockMatches *matches);
 
 /* Needs a cursor that is at a document. */
 static inline uint32

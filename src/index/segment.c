@@ -3,7 +3,6 @@
 #include "miscadmin.h"
 #include "utils/memutils.h"
 
-#include "cpu.h"
 #include "index/segment.h"
 
 void

@@ -6,6 +6,7 @@
 #ifndef SYNC_INDEX_INDEX_SEGMENT_H
 #define SYNC_INDEX_INDEX_SEGMENT_H
 
+#include "cpu.h"
 #include "index/manifest.h"
 #include "index/pages.h"
 
@@ -128,6 +129,12 @@ static inline ShortFloat
 segment_document_length(const Segment *segment, uint32 document)
 {
     return load16(array_at(&segment->lengths, (uint64) document * sizeof(ShortFloat)));
+}
+
+static inline void
+segment_prefetch_length(const Segment *segment, uint32 document)
+{
+    PREFETCH(array_at(&segment->lengths, (uint64) document * sizeof(ShortFloat)));
 }
 
 #endif

@@ -174,17 +174,61 @@ phrase_bound(Scorer *base, Window window)
 }
 
 static void
+try_document(PhraseScorer *scorer, uint32 document, Score minimum, Hits *hits)
+{
+    Score score = score_document(scorer, document, minimum);
+
+    hits_add_if(hits, &hits->count, document, score, score > 0);
+}
+
+/* Tries what the two rarest members' next blocks share. Returns the last document that it decides.
+ */
+static uint32
+try_blocks(PhraseScorer *scorer, Window window, Score minimum, Hits *hits)
+{
+    Postings *first = scorer->members[0].postings;
+    Postings *second = scorer->members[1].postings;
+    uint32 lead = postings_seek(first, window.from);
+
+    if (lead >= window.to || !postings_find_block(second, lead))
+        return window.to;
+    if (second->state == BLOCK_UNREAD)
+        postings_read_documents(second);
+
+    int start = first->at;
+    const uint32 *documents = first->documents + start;
+    BlockMatches matches;
+
+    postings_match(second, documents, first->size - start, &matches);
+    while (matches.count > 0 && documents[matches.targets[matches.count - 1]] >= window.to)
+        matches.count--;
+    for (int i = 0; i < matches.count; i++)
+        segment_prefetch_length(first->segment, documents[matches.targets[i]]);
+    for (int i = 0; i < matches.count; i++)
+    {
+        uint32 document = documents[matches.targets[i]];
+
+        first->at = start + matches.targets[i];
+        second->at = matches.places[i];
+        if (scorer->member_count == 2 ||
+            align_members(scorer, (Window){document, document + 1}) == document)
+            try_document(scorer, document, minimum, hits);
+    }
+    return Min(first->skip.last, second->skip.last);
+}
+
+static void
 phrase_collect(Scorer *base, Window window, Score minimum, Hits *hits)
 {
     PhraseScorer *scorer = (PhraseScorer *) base;
 
     hits->count = 0;
-    for (; (window.from = align_members(scorer, window)) < window.to; window.from++)
-    {
-        Score score = score_document(scorer, window.from, minimum);
-
-        hits_add_if(hits, &hits->count, window.from, score, score > 0);
-    }
+    if (scorer->member_count > 1 && scorer->members[0].postings && scorer->members[1].postings)
+        while (window.from < window.to)
+            window.from = try_blocks(scorer, window, minimum, hits) + 1;
+    else
+        for (; (window.from = align_members(scorer, window)) < window.to; window.from++)
+            try_document(scorer, window.from, minimum, hits);
 }
 
 static void

@@ -263,8 +263,8 @@ rank_hits(const Search *search, Order order, int64 wanted)
                        .order = order,
                        .wanted = Min((uint64) wanted, search->searcher->documents)};
 
-    ranking.base.may_raise_minimum =
-        order.count == 0 && ranking.wanted < search->searcher->documents;
+    if (order.count == 0 && ranking.wanted < search->searcher->documents)
+        ranking.base.wanted = ranking.wanted;
     ARRAY_RESERVE(ranking.candidates, SPARE_CANDIDATES);
     if (ranking.wanted > 0)
         scan_views(search, &ranking.base);

@@ -9,6 +9,7 @@
 #include "search/plan.h"
 
 #define MAX_WINDOW 16384
+#define MAX_GUESSED 64
 
 /* In parts of QueryPlan.scale. A match scores at least 1. */
 typedef uint32 Score;
@@ -51,6 +52,10 @@ struct Scorer
      */
     void (*list)(Scorer *scorer, Window window, Score minimum, Hits *hits);
     void (*score)(Scorer *scorer, Score minimum, Hits *hits);
+
+    /* NULL, or gives a score that `count` matches probably reach, or 0. It comes before the rest.
+     */
+    Score (*guess)(Scorer *scorer, int count);
 };
 
 /* Returns NULL if nothing in the view can match. */

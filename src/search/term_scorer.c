@@ -130,25 +130,78 @@ term_collect(Scorer *base, Window window, Score minimum, Hits *hits)
     term_score(base, minimum, hits);
 }
 
+/* Scores the matches among `documents`, which the current block was tried with. */
+static void
+score_matches(const TermScorer *scorer, const BlockMatches *matches, const uint32 *documents,
+              Score *scores)
+{
+    uint32 matched[RUN_CAPACITY];
+    uint32 frequencies[RUN_CAPACITY];
+    Score own[RUN_CAPACITY];
+
+    postings_frequency(scorer->postings);
+    for (int i = 0; i < matches->count; i++)
+    {
+        matched[i] = documents[matches->targets[i]];
+        frequencies[i] = scorer->postings->frequencies[matches->places[i]];
+    }
+    score_some(scorer, matched, frequencies, matches->count, own);
+    for (int i = 0; i < matches->count; i++)
+        scores[matches->targets[i]] = own[i];
+}
+
 static void
 term_probe(Scorer *base, const Hits *candidates, Score *scores)
 {
     TermScorer *scorer = (TermScorer *) base;
     Postings *postings = scorer->postings;
+    const uint32 *documents = candidates->documents;
+    BlockMatches matches;
 
-    for (int i = 0; i < candidates->count; i++)
+    memset(scores, 0, candidates->count * sizeof(Score));
+    for (int i = 0; i < candidates->count && postings_find_block(postings, documents[i]);
+         i += matches.tried)
     {
-        uint32 document = candidates->documents[i];
-
-        scores[i] = 0;
-        if (postings_seek(postings, document) != document)
-            continue;
-
-        ShortFloat length = segment_document_length(postings->segment, document);
-
-        scores[i] =
-            bm25_score(&scorer->bm25, postings_frequency(postings), short_float_decode(length));
+        if (postings->state == BLOCK_UNREAD)
+            postings_read_documents(postings);
+        postings_match(postings, documents + i, candidates->count - i, &matches);
+        if (matches.count > 0)
+            score_matches(scorer, &matches, documents + i, scores + i);
     }
+}
+
+/* A block's bound is nearly its best score, so the best blocks show where the top hits end. */
+static Score
+term_guess(Scorer *base, int count)
+{
+    const TermScorer *scorer = (TermScorer *) base;
+    const Postings *postings = scorer->postings;
+    ShortFloat least[MAX_GUESSED]; /* dampings, in ascending order */
+
+    if (postings->block_count <= (uint32) count)
+        return 0;
+    memset(least, 0xFF, sizeof(least));
+    for (uint32 block = 0; block < postings->block_count; block++)
+    {
+        ShortFloat damping = postings_skip_entry(postings, block).bound.damping;
+
+        if (damping >= least[count - 1])
+            continue;
+        for (int i = 0; i < count; i++)
+        {
+            ShortFloat lower = Min(least[i], damping);
+
+            damping = Max(least[i], damping);
+            least[i] = lower;
+        }
+    }
+
+    /* Dampings were rounded down, and rise where the index's mean length is below the segment's. */
+    float shrinkage = scorer->bm25.slope * postings->segment->reference_length /
+                      (float) (UNIT_WEIGHT * BM25_K1 * BM25_B);
+
+    return bm25_bound(&scorer->bm25,
+                      short_float_decode(least[count - 1]) * Max(shrinkage, 1) * 1.002f);
 }
 
 Scorer *
@@ -162,7 +215,7 @@ term_scorer_create(View *view, const Step *step, double scale)
     TermScorer *scorer = palloc(sizeof(TermScorer));
 
     scorer->base = (Scorer){term_next,        term_bound, term_collect, term_probe,
-                            entry->documents, term_list,  term_score};
+                            entry->documents, term_list,  term_score,   term_guess};
     scorer->bm25 = bm25_for(view, step, scale);
     scorer->postings = postings_create(&view->segment);
     postings_start(scorer->postings, entry);

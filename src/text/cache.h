@@ -2,6 +2,7 @@
 #ifndef SYNC_INDEX_TEXT_CACHE_H
 #define SYNC_INDEX_TEXT_CACHE_H
 
+#include "cpu.h"
 #include "text/analyzer.h"
 
 /* A spelling up to this long is its own key, so finding it reads one cache line. */
@@ -110,7 +111,7 @@ cache_key(const FormCache *cache, Slice spelling, size_t readable)
 static inline void
 cache_prefetch(const FormCache *cache, SpellingKey key)
 {
-    __builtin_prefetch(&cache->slots[key.hash & cache->mask]);
+    PREFETCH(&cache->slots[key.hash & cache->mask]);
 }
 
 static inline bool
