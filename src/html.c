@@ -2,9 +2,22 @@
 
 #include "html.h"
 
-static const char *const entities[128] = {
+static const char *const entities[PG_UINT8_MAX + 1] = {
     ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;",
 };
+
+#define STRIDE 8
+
+static inline bool
+stride_is_plain(const char *text)
+{
+    uintptr_t any = 0;
+
+#pragma GCC unroll 8
+    for (int i = 0; i < STRIDE; i++)
+        any |= (uintptr_t) entities[(uint8) text[i]];
+    return any == 0;
+}
 
 void
 html_append_text(StringInfo out, const char *text, size_t length)
@@ -13,9 +26,12 @@ html_append_text(StringInfo out, const char *text, size_t length)
 
     for (size_t at = 0; at < length; at++)
     {
+        while (at + STRIDE < length && stride_is_plain(text + at))
+            at += STRIDE;
+
         uint8 byte = text[at];
 
-        if (byte >= lengthof(entities) || entities[byte] == NULL)
+        if (entities[byte] == NULL)
             continue;
         appendBinaryStringInfo(out, text + start, (int) (at - start));
         appendStringInfoString(out, entities[byte]);

@@ -39,6 +39,15 @@ extern void dictionary_open(RecordCursor *cursor, Segment *segment);
 /* Of the term or joined row that the cursor is at. */
 extern TermEntry dictionary_entry(const RecordCursor *cursor);
 
+/* The same entry's count alone, and not checked. */
+static inline uint64
+dictionary_documents(const RecordCursor *cursor)
+{
+    uint64 offset = cursor->payload;
+
+    return segment_read_varint(cursor->segment, &offset) >> ENTRY_FLAG_BITS;
+}
+
 extern TermEntry dictionary_find(RecordCursor *cursor, Key key);
 
 extern void append_joined_row_key(StringInfo buffer, int32 source, uint16 join, Key key);

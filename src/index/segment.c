@@ -5,6 +5,9 @@
 
 #include "index/segment.h"
 
+/* Filling the page cache costs about as much as this, and a short connection never gets it back. */
+#define READS_BEFORE_CACHING 32768
+
 void
 segment_damaged(const Segment *segment, const char *problem)
 {
@@ -122,12 +125,21 @@ segment_open(Segment *segment, Store *store, const SegmentInfo *info)
         segment_array(segment, sections[SECTION_LENGTHS].offset, sections[SECTION_LENGTHS].length);
 }
 
-const CachedPage *
-array_load_page(const Array *array, uint64 number)
+const uint8 *
+array_fetch(const Array *array, uint64 byte)
 {
+    static uint32 direct_reads;
+
+    if (direct_reads < READS_BEFORE_CACHING)
+    {
+        direct_reads++;
+        return segment_bytes(array->segment, array->offset + byte, sizeof(uint64));
+    }
+
+    uint64 number = byte / CACHED_PAGE_BYTES;
     uint64 start = number * CACHED_PAGE_BYTES;
     uint32 length = Min(CACHED_PAGE_BYTES, array->length - start);
     const uint8 *data = segment_bytes(array->segment, array->offset + start, length);
 
-    return page_cache_store(array->tag + number, data, length);
+    return page_cache_store(array->tag + number, data, length)->data + byte % CACHED_PAGE_BYTES;
 }

@@ -111,7 +111,7 @@ segment_array(Segment *segment, uint64 offset, uint64 length)
     return (Array){segment, offset, length, page_cache_tag(segment->info.id, offset)};
 }
 
-extern const CachedPage *array_load_page(const Array *array, uint64 number);
+extern const uint8 *array_fetch(const Array *array, uint64 byte);
 
 /* Points at the item that starts at `byte`, which the caller has checked to be in the array. */
 static inline const uint8 *
@@ -120,9 +120,7 @@ array_at(const Array *array, uint64 byte)
     const CachedPage *page = page_cache_find(array->tag + byte / CACHED_PAGE_BYTES);
 
     Assert(byte < array->length);
-    if (unlikely(!page))
-        page = array_load_page(array, byte / CACHED_PAGE_BYTES);
-    return page->data + byte % CACHED_PAGE_BYTES;
+    return likely(page) ? page->data + byte % CACHED_PAGE_BYTES : array_fetch(array, byte);
 }
 
 static inline ShortFloat

@@ -319,7 +319,10 @@ workspace_at(int depth)
     if (depth >= MAX_GROUP_DEPTH)
         elog(ERROR, "a query's groups are nested more deeply than its parser allows");
     if (!workspaces[depth])
+    {
         workspaces[depth] = MemoryContextAlloc(TopMemoryContext, sizeof(Workspace));
+        memset(workspaces[depth]->sums, 0, sizeof(workspaces[depth]->sums));
+    }
     return workspaces[depth];
 }
 

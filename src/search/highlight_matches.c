@@ -159,7 +159,7 @@ fits(const Slot *slot, const Form *form)
         if (slices_are_equal(form_term(form), form_term(alternative)))
             return true;
     return slot->typos != NULL &&
-           edits_distance(slot->typos, form->word, form->word_length, NULL) <= clause->max_edits;
+           edits_distance(slot->typos, form->word, form->word_length) <= clause->max_edits;
 }
 
 static const uint64 *

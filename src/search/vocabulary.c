@@ -40,7 +40,7 @@ edits_to(const Walk *walk, Key word)
     if (word.length > MAX_TERM_BYTES)
         return NO_FIT;
 
-    int edits = edits_distance(walk->matcher, word.bytes, word.length, NULL);
+    int edits = edits_distance(walk->matcher, word.bytes, word.length);
 
     return edits <= walk->pattern.max_edits ? edits : NO_FIT;
 }
@@ -95,9 +95,6 @@ call_visitor(Walk *walk, const FoundTerm *found)
 static void
 try_term(Walk *walk, Key term, TermEntry entry)
 {
-    if (walk->pattern.min_documents && entry.documents < *walk->pattern.min_documents)
-        return;
-
     FoundTerm found = find_words(walk, term, entry);
 
     if (has_regular_word(&found))
@@ -117,81 +114,92 @@ try_irregular_word(Walk *walk, Key word, Key term)
         call_visitor(walk, &found);
 }
 
-/* Moves past the keys that start as the current one does for `length` bytes. */
-static bool
-skip_keys(Walk *walk, int length)
+/* Moves to the first later key that is not below the target. */
+static void
+skip_to_target(Walk *walk)
 {
     RecordCursor *cursor = &walk->cursor;
 
-    walk->target.len = 0;
-    append_bytes(&walk->target, cursor->key.data, length);
     for (int step = 0; step < STEPS_BEFORE_SEEK; step++)
-    {
-        if (!records_next(cursor))
-            return false;
-        if (!key_starts_with(records_key(cursor), buffer_key(&walk->target)))
-            return true;
-    }
+        if (!records_next(cursor) ||
+            key_compare(records_key(cursor), buffer_key(&walk->target)) >= 0)
+            return;
 
     int64 reached = cursor->number;
 
-    /* No UTF-8 has this byte. */
-    appendStringInfoChar(&walk->target, '\xFF');
-    if (!records_seek(cursor, buffer_key(&walk->target)))
-        return false;
+    records_seek(cursor, buffer_key(&walk->target));
     if (cursor->number < reached)
         segment_damaged(walk->segment, "the dictionary is out of order");
-    return true;
 }
 
 /* Tries the current key, and moves to the next that is worth trying. */
-static bool
+static void
 try_key(Walk *walk, bool is_irregular)
 {
     Key word = records_key(&walk->cursor);
     Key term = word;
-    int dead_prefix = 0;
 
     CHECK_FOR_INTERRUPTS();
+    walk->target.len = 0;
     if (is_irregular)
+    {
         split_irregular_word_key(walk->segment, records_key(&walk->cursor), &word, &term);
-    if (walk->matcher)
-        edits_distance(walk->matcher, word.bytes, Min(word.length, MAX_TERM_BYTES), &dead_prefix);
-    if (dead_prefix > 0)
-        return skip_keys(walk, dead_prefix + (is_irregular ? 1 : 0));
+        appendStringInfoChar(&walk->target, IRREGULAR_WORD_MARK);
+    }
+    if (walk->matcher &&
+        edits_skip(walk->matcher, word.bytes, Min(word.length, MAX_TERM_BYTES), &walk->target))
+    {
+        skip_to_target(walk);
+        return;
+    }
     if (is_irregular)
         try_irregular_word(walk, word, term);
     else
         try_term(walk, term, dictionary_entry(&walk->cursor));
-    return records_next(&walk->cursor);
+    records_next(&walk->cursor);
+}
+
+/* The number of the first key after those that start with `prefix`. No UTF-8 has the byte added. */
+static int64
+end_of_prefix(Walk *walk, Key prefix)
+{
+    walk->target.len = 0;
+    append_bytes(&walk->target, prefix.bytes, prefix.length);
+    appendStringInfoChar(&walk->target, '\xFF');
+    records_seek(&walk->cursor, buffer_key(&walk->target));
+    return walk->cursor.number;
 }
 
 static void
 walk_terms(Walk *walk, Key prefix)
 {
     RecordCursor *cursor = &walk->cursor;
+    const uint32 *fewest = walk->pattern.min_documents;
+    int64 end = end_of_prefix(walk, prefix);
 
     /* "runni" leads to "running" by way of the term "run". */
     for (Key term = {prefix.bytes, 1}; term.length < prefix.length; term.length++)
         try_term(walk, term, dictionary_find(cursor, term));
-    for (bool more = records_seek(cursor, prefix.length > 0 ? prefix : (Key){"\1", 1});
-         more && key_starts_with(records_key(cursor), prefix) &&
-         cursor->key.data[0] != IRREGULAR_WORD_MARK;)
-        more = try_key(walk, false);
+    for (records_seek(cursor, prefix.length > 0 ? prefix : (Key){"\1", 1}); cursor->number < end;)
+        if (fewest && dictionary_documents(cursor) < *fewest)
+            records_next(cursor);
+        else
+            try_key(walk, false);
 }
 
 static void
 walk_irregular_words(Walk *walk, Key prefix)
 {
-    RecordCursor *cursor = &walk->cursor;
     StringInfoData start;
 
     initStringInfo(&start);
     appendStringInfoChar(&start, IRREGULAR_WORD_MARK);
     append_bytes(&start, prefix.bytes, prefix.length);
-    for (bool more = records_seek(cursor, buffer_key(&start));
-         more && key_starts_with(records_key(cursor), buffer_key(&start));)
-        more = try_key(walk, true);
+
+    int64 end = end_of_prefix(walk, buffer_key(&start));
+
+    for (records_seek(&walk->cursor, buffer_key(&start)); walk->cursor.number < end;)
+        try_key(walk, true);
 }
 
 void

@@ -79,31 +79,75 @@ fill_row(EditMatcher *matcher, int number, UChar32 character)
     matcher->last_row = number;
 }
 
-int
-edits_distance(EditMatcher *matcher, const char *candidate, int length, int *dead_prefix)
+/* Takes characters while they leave a way to the word. Returns their bytes, and sets their count.
+ */
+static int
+take_characters(EditMatcher *matcher, const char *candidate, int length, int *count)
 {
-    int beyond = matcher->max_edits + 1;
-    int number = 0;
-
     Assert(length <= MAX_TERM_BYTES);
-    if (dead_prefix != NULL)
-        *dead_prefix = 0;
-    for (int at = 0; at < length;)
+    *count = 0;
+    for (int at = 0; at < length; ++*count)
     {
+        int start = at;
+        int number = *count + 1;
         UChar32 character;
 
         U8_NEXT(candidate, at, length, character);
-        if (++number > matcher->last_row || matcher->rows[number].character != character)
+        if (number > matcher->last_row || matcher->rows[number].character != character)
             fill_row(matcher, number, character);
-        if (matcher->rows[number].least >= beyond)
-        {
-            if (dead_prefix != NULL)
-                *dead_prefix = at;
-            return beyond;
-        }
+        if (matcher->rows[number].least > matcher->max_edits)
+            return start;
     }
+    return length;
+}
 
-    int cell = matcher->length - number + MAX_EDITS;
+int
+edits_distance(EditMatcher *matcher, const char *candidate, int length)
+{
+    int beyond = matcher->max_edits + 1;
+    int count;
 
-    return cell >= 0 && cell < BAND ? Min(matcher->rows[number].cells[cell], beyond) : beyond;
+    if (take_characters(matcher, candidate, length, &count) < length)
+        return beyond;
+
+    int cell = matcher->length - count + MAX_EDITS;
+
+    return cell >= 0 && cell < BAND ? Min(matcher->rows[count].cells[cell], beyond) : beyond;
+}
+
+/* Once the edits are used up, only one of the word's own characters from nearby can follow. */
+static UChar32
+next_character(EditMatcher *matcher, int number, UChar32 after)
+{
+    UChar32 least = PG_INT32_MAX;
+
+    for (int i = Max(number - MAX_EDITS - 2, 0); i < Min(number + MAX_EDITS, matcher->length); i++)
+    {
+        if (matcher->word[i] <= after || matcher->word[i] >= least)
+            continue;
+        fill_row(matcher, number, matcher->word[i]);
+        if (matcher->rows[number].least <= matcher->max_edits)
+            least = matcher->word[i];
+    }
+    return least;
+}
+
+bool
+edits_skip(EditMatcher *matcher, const char *candidate, int length, StringInfo next)
+{
+    int count;
+    int kept = take_characters(matcher, candidate, length, &count);
+
+    if (kept == length)
+        return false;
+
+    UChar32 character = next_character(matcher, count + 1, matcher->rows[count + 1].character);
+
+    appendBinaryStringInfo(next, candidate, kept);
+    enlargeStringInfo(next, U8_MAX_LENGTH);
+    if (character == PG_INT32_MAX)
+        next->data[next->len++] = '\xFF'; /* above any UTF-8 */
+    else
+        U8_APPEND_UNSAFE(next->data, next->len, character);
+    return true;
 }

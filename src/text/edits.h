@@ -5,6 +5,8 @@
 #ifndef SYNC_INDEX_TEXT_EDITS_H
 #define SYNC_INDEX_TEXT_EDITS_H
 
+#include "lib/stringinfo.h"
+
 #define MAX_EDITS 2
 
 typedef struct EditMatcher EditMatcher;
@@ -15,11 +17,13 @@ extern EditMatcher *edits_begin(const char *word, int length, int max_edits);
 /*
  * The distance to `candidate`, or max_edits + 1 for any greater one. Work on the start that it
  * shares with the previous candidate is not repeated.
- *
- * Unless `dead_prefix` is NULL, it is set to 0, or to a length in bytes such that no word that
- * begins like the candidate for that long is within max_edits.
  */
-extern int edits_distance(EditMatcher *matcher, const char *candidate, int length,
-                          int *dead_prefix);
+extern int edits_distance(EditMatcher *matcher, const char *candidate, int length);
+
+/*
+ * Returns false if some word that begins with `candidate` may be within max_edits. Otherwise it
+ * appends to `next` a greater string, and no word from the candidate up to that one is.
+ */
+extern bool edits_skip(EditMatcher *matcher, const char *candidate, int length, StringInfo next);
 
 #endif
