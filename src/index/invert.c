@@ -11,7 +11,7 @@
 #include "index/term_writer.h"
 
 /* The least memory is enough for about this many passes. */
-#define MOST_PASSES 4
+#define MOST_PASSES 8
 
 /* Per form: its share of the dictionary's spool, and of the irregular words. */
 #define WRITING_BYTES_PER_FORM 32
@@ -21,7 +21,7 @@ typedef struct Route
 {
     uint32 leader;
     uint32 variant;
-    uint32 next_slot; /* 0, which takes what is not wanted, unless the term is in this pass */
+    uint32 next_slot;
     uint32 count;
 } Route;
 
@@ -39,7 +39,8 @@ typedef struct Inverter
     Route *routes;
     SortedKeys forms; /* their terms and tokens */
     Slot *slots;
-    Size capacity; /* not counting slot 0 */
+    Size capacity;
+    bool *is_in_pass; /* by token */
     ARRAY_OF(Key) words;
     SortedKeys irregular_words;
 } Inverter;
@@ -92,6 +93,7 @@ count_and_sort_forms(Inverter *inverter)
     }
     sort_keys(inverter->forms.items, inverter->forms.count);
     inverter->routes = routes;
+    inverter->is_in_pass = allocate_zeroed_array(form_count + 1, sizeof(bool));
 }
 
 static Key
@@ -194,7 +196,8 @@ plan_pass(Inverter *inverter, Size first)
 
         if (used + route->count > inverter->capacity)
             break;
-        route->next_slot = 1 + used;
+        route->next_slot = used;
+        inverter->is_in_pass[inverter->forms.items[first].number] = true;
         used += route->count;
     }
     return first;
@@ -206,30 +209,54 @@ tokens_before(const Batch *batch, uint32 span)
     return span == 0 ? 0 : batch->span_extents.items[span - 1].token_end;
 }
 
+/* Each slot's variant still holds its token. */
+static void
+place_slots(Inverter *inverter, const Slot *found, int count)
+{
+    Route *routes = inverter->routes;
+    Slot *slots = inverter->slots;
+
+    CHECK_FOR_INTERRUPTS();
+    for (const Slot *slot = found; slot < found + count; slot++)
+    {
+        const Route *route = &routes[slot->variant];
+
+        slots[routes[route->leader].next_slot++] =
+            (Slot){slot->span, slot->position, route->variant};
+    }
+}
+
+/* Most tokens are for other passes, and are told so by a table that is far smaller than the routes.
+ */
 static void
 fill_slots(Inverter *inverter, uint32 first_span, uint32 end_span)
 {
     const Batch *batch = inverter->batch;
     const uint32 *token = batch->tokens.items + tokens_before(batch, first_span);
-    Route *routes = inverter->routes;
-    Slot *slots = inverter->slots;
+    const bool *is_in_pass = inverter->is_in_pass;
+    Slot found[OCCURRENCE_BATCH];
+    Size count = 0;
 
     for (uint32 span = first_span; span < end_span; span++)
     {
         const uint32 *end = batch->tokens.items + batch->span_extents.items[span].token_end;
         uint32 position = batch->span_extents.items[span].first_position - 1;
 
-        CHECK_FOR_INTERRUPTS();
         for (; token < end; token++)
         {
-            const Route *route = &routes[*token & ~AT_SAME_POSITION];
-            uint32 slot = routes[route->leader].next_slot;
+            uint32 form = *token & ~AT_SAME_POSITION;
 
-            position += !(*token & AT_SAME_POSITION);
-            slots[slot] = (Slot){span, position, route->variant};
-            routes[route->leader].next_slot = slot + (slot != 0);
+            position += *token == form;
+            found[count] = (Slot){span, position, form};
+            count += is_in_pass[form];
+            if (unlikely(count == OCCURRENCE_BATCH))
+            {
+                place_slots(inverter, found, count);
+                count = 0;
+            }
         }
     }
+    place_slots(inverter, found, count);
 }
 
 static void
@@ -264,9 +291,9 @@ write_large_term(Inverter *inverter, Route *route)
         while (end < batch->span_extents.count &&
                tokens_before(batch, end + 1) - tokens_before(batch, first) <= inverter->capacity)
             end++;
-        route->next_slot = 1;
+        route->next_slot = 0;
         fill_slots(inverter, first, end);
-        write_slots(inverter, inverter->slots + 1, route->next_slot - 1);
+        write_slots(inverter, inverter->slots, route->next_slot);
     }
 }
 
@@ -300,6 +327,8 @@ write_term(Inverter *inverter, Size first)
 
         if (member->leader != route->leader)
             break;
+        inverter->is_in_pass[forms[end].number] =
+            true; /* for a large term, whose pass is yet to come */
         if (member->variant == inverter->words.count)
             add_word(inverter, word_of(inverter, &forms[end]), term);
     }
@@ -309,7 +338,8 @@ write_term(Inverter *inverter, Size first)
     else
         write_slots(inverter, inverter->slots + route->next_slot - route->count, route->count);
     term_writer_end(inverter->writer);
-    route->next_slot = 0;
+    for (Size i = first; i < end; i++)
+        inverter->is_in_pass[forms[i].number] = false;
     return end;
 }
 
@@ -346,7 +376,7 @@ invert_batch(Batch *batch, Output *output, Size spare_memory)
     write_joined_rows(batch, inverter.writer);
     count_and_sort_forms(&inverter);
     route_forms(&inverter);
-    inverter.slots = allocate_array(1 + inverter.capacity, sizeof(Slot));
+    inverter.slots = allocate_array(inverter.capacity, sizeof(Slot));
     for (Size form = 0; form < inverter.forms.count;)
     {
         Size end = plan_pass(&inverter, form);

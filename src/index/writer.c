@@ -164,7 +164,6 @@ void
 writer_add_segment(IndexWriter *writer, SegmentInfo info)
 {
     writer->written.segments[writer->written.count++] = info;
-    writer->written_bytes += info.bytes;
     writer->written_set.count = 0;
     MemoryContextReset(writer->written_context);
     check_document_count(writer);
@@ -177,6 +176,7 @@ writer_write_batch(IndexWriter *writer)
 
     batch_destroy(writer->batch);
     writer->batch = NULL;
+    writer->written_bytes += info.bytes;
     if (writer->store->send)
         writer->store->send(info.id, SEGMENT_IS_COMPLETE, &info, sizeof(info));
     else
@@ -423,7 +423,7 @@ index_writer_finish(IndexWriter *writer, bool merge_all)
 
     if (writer->batch->documents.count > 0)
         writer_write_batch(writer);
-    if (writer->written_bytes > 0 || writer->has_deleted || merge_all)
+    if (manifest->count > 0 || writer->has_deleted || merge_all)
     {
         manifest->segments = repalloc(manifest->segments, 2 * MAX_SEGMENTS * sizeof(SegmentInfo));
         keep_stored_segments(writer);

@@ -33,7 +33,8 @@ struct IndexWriter
     /* What it has added. All of that is seen, so none of it is ever deleted. */
     Batch *batch;
     Manifest written;
-    uint64 written_bytes;
+    uint64
+        written_bytes; /* not counting workers', since merging in one process undoes their gain */
     MemoryContext written_context;
     SegmentSet written_set; /* opened when first needed */
     List *received;         /* segments from workers, not yet among the written */

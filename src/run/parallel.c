@@ -98,7 +98,7 @@ describe_job(const Leader *leader)
         memcpy(job->moments[foreach_current_index(plan)], plan->moments, sizeof(plan->moments));
     if (!source->starts_empty)
         remote_describe(run->writer, &job->stored);
-    pg_atomic_init_u64(&job->next_block, 0);
+    pg_atomic_init_u32(&job->workers, 0);
     pg_atomic_init_u64(&job->rows_read, 0);
 }
 
@@ -200,6 +200,7 @@ static bool
 run_workers(const Leader *leader)
 {
     LaunchParallelWorkers(leader->parallel);
+    pg_atomic_write_u32(&leader->job->workers, leader->parallel->nworkers_launched);
     if (leader->parallel->nworkers_launched == 0)
         return false;
     ereport(DEBUG1, errmsg_internal("reading %s with %d parallel workers",

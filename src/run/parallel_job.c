@@ -3,6 +3,7 @@
 
 #include "access/htup_details.h"
 #include "access/parallel.h"
+#include "miscadmin.h"
 #include "storage/proc.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
@@ -65,13 +66,23 @@ read_share(const Worker *worker, const Selection *selection)
     MemoryContextDelete(memory);
 }
 
+/*
+ * Shares are dealt, not taken as a worker comes free. Most of a share's cost is paid later, when
+ * its batch is written, so a worker that looks free would take far more than its part.
+ */
 static void
 read_blocks(const Worker *worker)
 {
     Job *job = worker->job;
-    uint64 first;
+    uint64 workers;
 
-    while ((first = pg_atomic_fetch_add_u64(&job->next_block, job->step)) < job->blocks)
+    while ((workers = pg_atomic_read_u32(&job->workers)) == 0)
+    {
+        CHECK_FOR_INTERRUPTS();
+        pg_usleep(100);
+    }
+    for (uint64 first = (uint64) ParallelWorkerNumber * job->step; first < job->blocks;
+         first += workers * job->step)
         read_share(worker,
                    &(Selection){.kind = SELECT_BLOCKS,
                                 .first_block = (BlockNumber) first,

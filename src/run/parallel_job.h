@@ -33,10 +33,10 @@ typedef struct Job
     int kilobytes; /* for each worker */
     RemoteStart stored;
 
-    /* Workers take `step` blocks at a time; with none, they take the keys in JOB_KEYS. */
+    /* Workers take `step` blocks each in turn; with none, they take the keys in JOB_KEYS. */
     BlockNumber blocks;
     BlockNumber step;
-    pg_atomic_uint64 next_block;
+    pg_atomic_uint32 workers; /* 0 until the leader knows how many it got */
     SharedFileSet files;
 
     pg_atomic_uint64 rows_read;
