@@ -1,6 +1,8 @@
 """The corpus and the queries, made once and kept under build/bench/."""
 
 import contextlib
+import re
+import tempfile
 from pathlib import Path
 
 import make_corpus
@@ -22,10 +24,27 @@ def corpus(given: Path | None) -> Path:
     return path
 
 
+def russian_corpus() -> Path:
+    """The Russian words of each entry in Mueller's English-Russian dictionary."""
+    path = CACHE / "russian.tsv"
+    if not path.exists():
+        with tempfile.TemporaryDirectory() as scratch:
+            entries = make_corpus.entries(
+                make_corpus.unpack("mueller7-dict", Path(scratch)), "mueller7"
+            )
+            bodies = [" ".join(re.findall("[а-яёА-ЯЁ]+[,;.]?", text)) for _, text in entries]
+        path.write_text(
+            "".join(f"{n}\tmueller\t\t{body}\n" for n, body in enumerate(bodies, 1)), "utf-8"
+        )
+    return path
+
+
 def queries(corpus: Path, seed: int) -> Path:
     path = CACHE / f"queries-{corpus.stat().st_size}-{seed}.tsv"
     if not path.exists():
-        with path.with_suffix(".part").open("w") as file, contextlib.redirect_stdout(file):
+        with path.with_suffix(".part").open(
+            "w", encoding="utf-8"
+        ) as file, contextlib.redirect_stdout(file):
             make_queries.main(corpus, seed)
         path.with_suffix(".part").rename(path)
     return path

@@ -4,8 +4,10 @@ import argparse
 import importlib
 import os
 import platform
+import time
 from pathlib import Path
 
+import chart
 import inputs
 from report import Report
 from throwaway import Server
@@ -29,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument(
         "--set", action="append", default=[], metavar="NAME=VALUE", help="a server setting"
     )
+    parser.add_argument("--chart", type=Path, help="an SVG file for the times beside Lucene's")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
@@ -62,8 +65,12 @@ def main() -> None:
         for name in arguments.parts or PARTS:
             part = importlib.import_module(f"parts.{name}")
             report.heading(f"{name}: {part.__doc__}")
+            started = time.monotonic()
             part.measure(bench)
+            print(f"  (measured in {time.monotonic() - started:.0f} s)")
         report.summarize()
+        if arguments.chart and report.beside_lucene:
+            arguments.chart.write_text(chart.draw(report.beside_lucene), "utf-8")
     finally:
         server.destroy()
 

@@ -2,6 +2,8 @@
 
 import subprocess
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from workbench import Figures, Workbench, literal
@@ -9,38 +11,56 @@ from workbench import Figures, Workbench, literal
 UPDATED_ROWS = 20_000  # as in LuceneBench.java
 GIN_PASSES = 3
 JARS = ["lucene-core-8*.jar", "lucene-analyzers-common-8*.jar"]
+ADD_GIN = """
+    ALTER TABLE ranked ADD words tsvector GENERATED ALWAYS AS (to_tsvector('english', body)) STORED;
+    CREATE INDEX ranked_words ON ranked USING gin (words)"""
 
 
-def lucene(bench: Workbench) -> Figures:
+def run_lucene(corpus: Path, queries: Path, runs: int, **properties: object) -> Figures:
     class_path = ":".join(str(max(Path("/usr/share/java").glob(jar))) for jar in JARS)
     program = Path(__file__).with_name("LuceneBench.java")
+    java = ["java", *(f"-D{name}={value}" for name, value in properties.items())]
     best: Figures = {}
-    for _ in range(bench.runs):
+    for _ in range(runs):
         with tempfile.TemporaryDirectory() as folder:
             output = subprocess.check_output(
-                ["java", "-cp", class_path, program, bench.corpus, bench.queries, folder], text=True
+                [*java, "-cp", class_path, program, corpus, queries, folder], text=True
             )
         for name, value in map(str.split, output.splitlines()):
             best[name] = min(float(value), best.get(name, float("inf")))
     return best
 
 
-def gin_call(kind: str, words: str) -> str:
+def lucene(bench: Workbench) -> Figures:
+    return run_lucene(bench.corpus, bench.queries, bench.runs)
+
+
+@contextmanager
+def gin_table(bench: Workbench, query: str = "TABLE corpus") -> Iterator[float]:
+    """The table `ranked`, with a tsvector `words` and its index. Gives the time that those took."""
+    with bench.copy("ranked", query):
+        seconds = bench.seconds(ADD_GIN)
+        bench.seconds("VACUUM (FREEZE, ANALYZE) ranked")
+        yield seconds
+
+
+def tsquery(kind: str, words: str) -> str:
     text = {"any": " or ".join(words.split()), "all": words, "phr": f'"{words}"'}[kind[:3]]
-    query = f"websearch_to_tsquery('english', {literal(text)})"
-    return f"""(SELECT id FROM ranked WHERE words @@ {query}
+    return f"websearch_to_tsquery('english', {literal(text)})"
+
+
+def best_by_rank(query: str, columns: str = "id", condition: str = "true") -> str:
+    return f"""(SELECT {columns} FROM ranked WHERE words @@ {query} AND {condition}
                 ORDER BY ts_rank(words, {query}) DESC LIMIT 10) AS hits"""
+
+
+def gin_call(kind: str, words: str) -> str:
+    return best_by_rank(tsquery(kind, words))
 
 
 def gin(bench: Workbench) -> Figures:
     """Measured once: it is too far behind for the noise to matter."""
-    with bench.copy("ranked"):
-        build = bench.seconds(
-            """ALTER TABLE ranked
-                   ADD words tsvector GENERATED ALWAYS AS (to_tsvector('english', body)) STORED;
-               CREATE INDEX ranked_words ON ranked USING gin (words)"""
-        )
-        bench.seconds("VACUUM (FREEZE, ANALYZE) ranked")
+    with gin_table(bench) as build:
         return {
             "build_s": build,
             "size_mb": bench.db.value("SELECT pg_relation_size('ranked_words')") / 1e6,

@@ -1,5 +1,15 @@
 """Prints each measurement beside what it is compared with, and keeps count of the goals."""
 
+from typing import NamedTuple
+
+
+class Comparison(NamedTuple):
+    name: str
+    ours: float
+    theirs: float
+    unit: str
+    goal: float
+
 
 def figure(value: float, unit: str) -> str:
     return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
@@ -9,6 +19,7 @@ class Report:
     def __init__(self) -> None:
         self.met: list[str] = []
         self.missed: list[str] = []
+        self.beside_lucene: list[Comparison] = []
 
     def heading(self, text: str) -> None:
         print(f"\n{text}", flush=True)
@@ -29,6 +40,8 @@ class Report:
         if theirs is None:
             return self.show(name, ours, unit)
         ratio = theirs / ours
+        if goal and peer == "Lucene":
+            self.beside_lucene.append(Comparison(name, ours, theirs, unit, goal))
         verdict = self._judge(name, f">= {goal}x", ratio >= goal) if goal else ""
         self._compare(name, ours, unit, peer, theirs, f"{ratio:.2f}x as fast", verdict)
 

@@ -12,6 +12,7 @@ from throwaway import Server
 
 Figures = dict[str, float]
 PASSES = 15
+SECONDS_PER_MEAN = 0.5
 
 
 def literal(text: str) -> str:
@@ -37,9 +38,26 @@ class Workbench:
         self.db = server.connect()
         self.db.run("CREATE EXTENSION sync_index")
         self.db.run(Path(__file__).with_name("timing.sql").read_text())
-        self.db.run("CREATE TABLE corpus (id int, collection text, title text, body text)")
-        server.run("psql", "-X", "-c", f"\\copy corpus FROM {literal(str(corpus))}")
+        self.load("corpus", corpus)
         self.documents: int = self.db.value("SELECT count(*) FROM corpus")
+
+    def load(self, table: str, corpus: Path, key: str = "int") -> None:
+        self.db.run(f"CREATE TABLE {table} (id {key}, collection text, title text, body text)")
+        self.server.run("psql", "-X", "-c", f"\\copy {table} FROM {literal(str(corpus))}")
+
+    @contextmanager
+    def restarted_with(self, **settings: object) -> Iterator[None]:
+        """The values are SQL."""
+
+        def restart(values: dict[str, object]) -> None:
+            for name, value in values.items():
+                self.db.run(f"ALTER SYSTEM SET {name} = {value}")
+            self.server.restart()
+            self.db = self.server.connect()
+
+        restart(settings)
+        yield
+        restart(dict.fromkeys(settings, "DEFAULT"))
 
     def seconds(self, sql: str, *parameters: object) -> float:
         """Times a statement from the client, its commit included."""
@@ -55,10 +73,10 @@ class Workbench:
             times.append(self.seconds(sql))
         return min(times)
 
-    def best_in_turn(self, *timers: Callable[[], float]) -> list[float]:
+    def best_in_turn(self, *timers: Callable[[], float], rounds: int = 0) -> list[float]:
         """Each timer's best. They take turns, which spreads the disk's noise over all of them."""
-        rounds = [[timer() for timer in timers] for _ in range(3 * self.runs)]
-        return [min(times) for times in zip(*rounds)]
+        times = [[timer() for timer in timers] for _ in range(rounds or 3 * self.runs)]
+        return [min(own) for own in zip(*times)]
 
     def sync_seconds(self, domain: str, change: str, updated: int, runs: int = 0) -> float:
         """The best time of a sync after `change`, which must update so many documents."""
@@ -78,15 +96,30 @@ class Workbench:
         self.db.send(timer, statements, passes)
         return [best - overhead for best in self.db.result(patience=3600)[0][0]]
 
-    def query_list(self) -> list[list[str]]:
+    def mean_microseconds(self, statements: list[str]) -> float:
+        """The same for statements of any cost: slow ones get fewer passes."""
+        times = self.statement_microseconds(statements, 1)
+        passes = min(PASSES * self.runs, int(SECONDS_PER_MEAN * 1e6 / max(sum(times), 1)))
+        return statistics.mean(self.statement_microseconds(statements, passes) if passes else times)
+
+    def query_list(self, queries: Path | None = None) -> list[list[str]]:
         """Each query's class and words."""
-        return [line.split("\t") for line in self.queries.read_text().splitlines()]
+        return [
+            line.split("\t") for line in (queries or self.queries).read_text("utf-8").splitlines()
+        ]
+
+    def words_of(self, kind: str) -> list[str]:
+        return [words for other, words in self.query_list() if other == kind]
 
     def query_microseconds(
-        self, call: Callable[[str, str], str] = search_call, passes: int = PASSES, runs: int = 0
+        self,
+        call: Callable[[str, str], str] = search_call,
+        passes: int = PASSES,
+        runs: int = 0,
+        file: Path | None = None,
     ) -> Figures:
         """The mean time of each class of query. `call` turns a class and words into SQL."""
-        queries = self.query_list()
+        queries = self.query_list(file)
         statements = [call(kind, words) for kind, words in queries]
         best: Figures = {}
         for _ in range(runs or self.runs):
@@ -107,12 +140,17 @@ class Workbench:
 
     @contextmanager
     def domain(
-        self, name: str = "docs", query: str = "TABLE corpus", options: str = ""
+        self,
+        name: str = "docs",
+        query: str = "TABLE corpus",
+        options: str = "",
+        fields: str = "{body}",
+        language: str = "english",
     ) -> Iterator[None]:
-        """A `copy`, and a built domain of the same name on its body. `options` go to add_source."""
+        """A `copy`, and a built domain of the same name. `options` go to add_source."""
         with self.copy(name, query):
-            self.db.run("SELECT sync_index.create_domain(%s)", name)
-            self.db.run(f"SELECT sync_index.add_source('{name}', '{name}', '{{body}}'{options})")
+            self.db.run("SELECT sync_index.create_domain(%s, %s)", name, language)
+            self.db.run(f"SELECT sync_index.add_source('{name}', '{name}', '{fields}'{options})")
             self.seconds("SELECT sync_index.build(%s)", name)
             self.settle(name)
             yield

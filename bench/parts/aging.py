@@ -35,6 +35,6 @@ def measure(bench: Workbench) -> None:
         later_size = megabytes_on_disk(bench)
     for kind in fresh:
         name = f"{kind} after {SYNCS:,} syncs"
-        bench.report.within(name, aged[kind], "us", "a fresh build", fresh[kind], goal=1.5)
+        bench.report.within(name, aged[kind], "µs", "a fresh build", fresh[kind], goal=1.5)
     name = f"disk after {2 * SYNCS:,} syncs"
     bench.report.within(name, later_size, "MB", f"after {SYNCS:,}", size, goal=1.1)

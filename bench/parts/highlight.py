@@ -16,7 +16,9 @@ THEIRS = "SELECT count(ts_headline('english', body, plainto_tsquery('english', q
 def measure(bench: Workbench) -> None:
     for name, joined in ("300 B", 1), ("30 kB", 100):
         with bench.domain(query=SAMPLE.format(joined=joined)):
-            per_document = 1e6 / bench.db.value("SELECT count(*) FROM docs")
-            ours = bench.best_seconds(OURS) * per_document
-            theirs = bench.best_seconds(THEIRS) * per_document
+            per_document: float = 1e6 / bench.db.value("SELECT count(*) FROM docs")
+            ours, theirs = bench.best_in_turn(
+                lambda: bench.seconds(OURS) * per_document,
+                lambda: bench.seconds(THEIRS) * per_document,
+            )
         bench.report.faster(f"highlight, {name}", ours, "µs", "ts_headline", theirs, 4)

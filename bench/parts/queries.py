@@ -13,4 +13,4 @@ def measure(bench: Workbench) -> None:
             found = bench.db.value(f"SELECT count(*) FROM {search_call(kind, words)}")
             assert found, f"{words} is drawn from a document, so it must have a hit"
     for kind, goal in GOALS.items():
-        peers.compare(bench, kind, times[kind], "us", kind, goal)
+        peers.compare(bench, kind, times[kind], "µs", kind, goal)

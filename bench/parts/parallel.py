@@ -1,0 +1,28 @@
+"""a build by two parallel workers"""
+
+import statistics
+
+from workbench import Workbench
+
+
+def build_seconds(bench: Workbench, workers: int) -> float:
+    bench.db.run(f"SET max_parallel_maintenance_workers = {workers}")
+    bench.settle("docs")
+    bench.db.run("VACUUM sync_index.chunks")
+    return bench.seconds("SELECT sync_index.build('docs')")
+
+
+def search_microseconds(bench: Workbench, workers: int) -> float:
+    build_seconds(bench, workers)
+    return statistics.mean(bench.query_microseconds(runs=1).values())
+
+
+def measure(bench: Workbench) -> None:
+    with bench.domain():
+        two, one = bench.best_in_turn(
+            lambda: build_seconds(bench, 2), lambda: build_seconds(bench, 0)
+        )
+        after_two, after_one = search_microseconds(bench, 2), search_microseconds(bench, 0)
+    bench.db.run("RESET max_parallel_maintenance_workers")
+    bench.report.faster("build with two workers", two, "s", "one process", one, goal=1.7)
+    bench.report.within("searches afterwards", after_two, "µs", "one process", after_one)
