@@ -77,6 +77,16 @@ def test_the_log_is_bounded_and_can_be_archived(db):
     assert sync(db) == {}
 
 
+def test_purging_passes_over_a_domain_that_is_being_dropped(db, connect):
+    index_notes(db)
+    purger = connect()
+    db.run("BEGIN; SELECT sync_index.drop_domain('d')")
+    purger.send("SELECT * FROM sync_index.purge_runs('0')")
+    purger.wait_until_blocked()
+    db.run("COMMIT")
+    assert purger.result() == []
+
+
 def test_a_run_that_changed_something_notifies_at_commit(db, connect):
     index_notes(db)
     listener = connect()

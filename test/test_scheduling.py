@@ -101,6 +101,20 @@ def test_refresh_gives_way_to_ddl(db, connect):
     assert hits(db, "gate") == [1, 2, 3]
 
 
+def test_refresh_gives_way_while_it_is_still_taking_its_locks(db, connect):
+    index_notes(db)
+    db.run("CREATE TABLE memos (LIKE notes INCLUDING ALL)")
+    define(db, "memos")
+    runner = connect()
+    runner.run("SET deadlock_timeout = '1 h'")
+    db.run("SET deadlock_timeout = '1 h'; BEGIN; ALTER TABLE memos ADD extra int")
+    runner.send(REFRESH)
+    runner.wait_until_blocked()
+    db.run("ALTER TABLE notes ADD extra int; COMMIT")
+    runner.result()
+    assert states(db) == ["succeeded", "gave way"]
+
+
 def test_without_pg_cron_the_error_says_what_to_run(db):
     index_notes(db)
     with raises("55000", "shared_preload_libraries = pg_cron;", "CREATE EXTENSION pg_cron"):
@@ -305,7 +319,8 @@ def start_endless_build(server, new_database):
     db.run(NOTES)
     define(db, fields=["body || pg_sleep(1000) AS slow"])
     call(db, "alter_domain", "d", sync_every="1 s")
-    wait_until(lambda: status(db).running_pid, "the worker is building")
+    sleeping = "SELECT FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+    wait_until(lambda: db.run(sleeping), "the worker is reading the table")
     return db
 
 

@@ -3,6 +3,7 @@
 import pytest
 from domains import (
     NOTES,
+    SYNC,
     assert_follows_the_wal,
     assert_in_step,
     build,
@@ -125,6 +126,18 @@ def test_a_column_is_dropped_and_added_again(db):
     assert changes(sync(db)) == dict(updated=2, deleted=1)
     assert hits(db, "constant") == [1, 3]
     assert_follows_the_wal(db)
+
+
+def test_a_sync_that_waits_behind_a_rename_uses_the_new_names(db, connect):
+    index_notes(db)
+    runner = connect()
+    db.run(PENDING)
+    db.run("BEGIN; ALTER TABLE notes RENAME body TO words; ALTER TABLE notes RENAME TO memos")
+    runner.send(SYNC)
+    runner.wait_until_blocked()
+    db.run("COMMIT")
+    runner.result()
+    assert hits(db, "apricot banana") == [1]
 
 
 def test_an_attributes_type_is_dropped_before_the_next_run(db, connect):

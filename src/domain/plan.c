@@ -145,6 +145,20 @@ lock_relation(const Part *part)
             errhint("%s", repair_hint(part)));
 }
 
+void
+plan_lock_relations(Domain *domain)
+{
+    foreach_ptr (Part, part, domain->parts)
+        lock_relation(part);
+    foreach_ptr (Row, row, catalog_read("source_definition", domain->id, LATEST))
+    {
+        Part *part = part_with_id(domain, DatumGetInt32(row_get(row, "id")));
+
+        if (!ItemPointerEquals(&row->tid, &part->row->tid))
+            *part = *part_of_row(row);
+    }
+}
+
 static PartPlan *
 plan_part(Part *part, const PartPlan *parent, const Parameters *parameters)
 {

@@ -38,7 +38,10 @@ typedef struct PartPlan
     TimestampTz moments[PERIOD_COUNT];
 } PartPlan;
 
-/* All of these are called within owner_enter. */
+/* For a locked domain: locks its relations, and takes in the renames that this waited for. */
+extern void plan_lock_relations(Domain *domain);
+
+/* The rest are called within owner_enter. */
 
 extern PartPlan *plan_with_ancestors(const Domain *domain, Part *part,
                                      const Parameters *parameters);

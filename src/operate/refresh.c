@@ -38,7 +38,8 @@ refresh_domain(const char *name)
                                run.counts.inserted + run.counts.updated + run.counts.deleted > 0};
 
     bool gave_way = (error->sqlerrcode == ERRCODE_QUERY_CANCELED && monitor_gave_way()) ||
-                    error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE;
+                    error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE ||
+                    error->sqlerrcode == ERRCODE_T_R_DEADLOCK_DETECTED;
 
     record_failure(domain_lock(name, false), started_at,
                    gave_way ? "another session wanted a lock on one of its tables" : error->message,

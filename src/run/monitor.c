@@ -79,6 +79,27 @@ publish(void)
     pgstat_progress_update_multi_param(PROGRESS_VALUES, slots, progress);
 }
 
+/* Has a scheduled run give way to DDL on its parts' relations, on ours, and on `relations`. */
+static void
+give_way_on(const Run *run, List *relations)
+{
+    if (!run->is_scheduled)
+        return;
+    relations = lappend_oid(relations, catalog_table("domain_definition"));
+    relations = lappend_oid(relations, catalog_table("chunks"));
+    foreach_ptr (Part, part, run->domain->parts)
+        relations = lappend_oid(relations, part->relation);
+
+    Oid *oids = palloc(list_length(relations) * sizeof(Oid));
+
+    for (int i = 0; i < list_length(relations); i++)
+        oids[i] = list_nth_oid(relations, i);
+    table_count = 0;
+    pg_compiler_barrier();
+    tables = oids;
+    table_count = list_length(relations);
+}
+
 void
 monitor_run(Run *run, void (*perform)(void *run))
 {
@@ -101,6 +122,8 @@ monitor_run(Run *run, void (*perform)(void *run))
                          TICK_MS);
     PG_TRY();
     {
+        /* Taking the locks can itself keep a migration of several tables waiting. */
+        give_way_on(run, NIL);
         perform(run);
         table_count = 0;
         CHECK_FOR_INTERRUPTS();
@@ -132,7 +155,7 @@ estimated_rows(Oid relation)
 void
 monitor_sources(const Run *run, const List *sources)
 {
-    List *relations = list_make2_oid(catalog_table("domain_definition"), catalog_table("chunks"));
+    List *relations = NIL;
 
     if (run != monitored)
         return;
@@ -144,15 +167,7 @@ monitor_sources(const Run *run, const List *sources)
             relations = list_concat(relations, inventory_of((Node *) plan->expanded).relations);
     }
     publish();
-    if (!run->is_scheduled)
-        return;
-
-    Oid *oids = palloc(list_length(relations) * sizeof(Oid));
-
-    for (int i = 0; i < list_length(relations); i++)
-        oids[i] = list_nth_oid(relations, i);
-    tables = oids;
-    table_count = list_length(relations);
+    give_way_on(run, relations);
 }
 
 static void

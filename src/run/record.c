@@ -186,10 +186,10 @@ record_failure(Domain *domain, TimestampTz started_at, const char *message, bool
 }
 
 static void
-purge_domain(const char *name, TimestampTz limit, ReturnSetInfo *removed)
+purge_domain(const Domain *domain, TimestampTz limit, ReturnSetInfo *removed)
 {
-    const Domain *domain = domain_lock(name, false);
-
+    if (domain == NULL)
+        return; /* it was dropped while we waited */
     foreach_ptr (Row, record, catalog_read("run_log", domain->id, LATEST))
     {
         if (DatumGetTimestampTz(row_get(record, "finished_at")) >= limit)
@@ -216,9 +216,9 @@ sync_index_purge_runs(PG_FUNCTION_ARGS)
                             row_get(arguments, "older_than")));
 
     if (row_has(arguments, "domain"))
-        purge_domain(row_text(arguments, "domain"), limit, removed);
+        purge_domain(domain_lock(row_text(arguments, "domain"), false), limit, removed);
     else
         foreach_ptr (Row, definition, domain_all_own())
-            purge_domain(row_text(definition, "name"), limit, removed);
+            purge_domain(domain_lock(row_text(definition, "name"), true), limit, removed);
     return (Datum) 0;
 }

@@ -129,6 +129,7 @@ index_sources(Run *run)
     Oid language = stored_language(row_text(run->domain->definition, "language"));
     List *sources = NIL;
 
+    plan_lock_relations(run->domain);
     foreach_ptr (Part, part, run->domain->parts)
         if (part->parent == 0)
             sources = lappend(sources, source_plan(run, part));
