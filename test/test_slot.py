@@ -112,6 +112,20 @@ def test_a_slot_changed_behind_our_back(db, meddling):
     assert_follows_the_wal(db)
 
 
+def test_making_the_slot_never_deadlocks_ddl_that_waits_behind_the_run(db, connect):
+    index_notes(db)
+    db.run(CHANGE)
+    call(db, "release_slot")
+    migration = connect()
+    db.run("BEGIN; SELECT FROM notes")
+    migration.send("ALTER TABLE notes ADD extra int")
+    migration.wait_until_blocked()
+    assert sync(db) == HEALED
+    db.run("COMMIT")
+    migration.result()
+    assert not any("WARNING" in notice for notice in db.notices)
+
+
 def test_release_slot(db):
     index_notes(db)
     db.run(CHANGE)

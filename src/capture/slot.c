@@ -9,6 +9,7 @@
 #include "miscadmin.h"
 #include "replication/decode.h"
 #include "replication/logical.h"
+#include "storage/proc.h"
 #include "storage/standby.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
@@ -22,7 +23,7 @@
 #include "compat.h"
 
 /* Creating a slot waits for every open writer. A run would rather rescan than wait long. */
-#define CREATION_PATIENCE "1s"
+#define CREATION_PATIENCE_MS 1000
 
 /* Every decode reads from the restart point, and moving that point costs several fsyncs. */
 #define RESTART_DISTANCE (128 * 1024)
@@ -206,7 +207,10 @@ drop_slot(void *context)
 static void
 create_slot(void *context)
 {
-    set_for_step("lock_timeout", CREATION_PATIENCE);
+    /* It waits for DDL that is waiting behind the run, and must be the first to give up. */
+    set_for_step("lock_timeout",
+                 psprintf("%d", Min(CREATION_PATIENCE_MS, DeadlockTimeout / 2 + 1)));
+    set_for_step("deadlock_timeout", "1");
     drop_slot(NULL);
     CheckLogicalDecodingRequirements();
     CREATE_LOGICAL_SLOT(slot_name(), RS_EPHEMERAL);
@@ -239,7 +243,8 @@ slot_prepare(void)
         slot_confirmed_position() == InvalidXLogRecPtr ? use_slot(create_slot, NULL) : NULL;
 
     catalog_unlock(LOCK_SLOT, 0);
-    if (error && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE)
+    if (error && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE &&
+        error->sqlerrcode != ERRCODE_T_R_DEADLOCK_DETECTED)
         warn_of(error, "create");
 }
 
