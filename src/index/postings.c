@@ -5,6 +5,10 @@
 #include "index/layout.h"
 #include "index/postings.h"
 
+#ifdef HAVE_AVX2_PATH
+#include <immintrin.h>
+#endif
+
 /* A block of gaps this narrow cannot overflow 32 bits. */
 #define MAX_SAFE_GAP_WIDTH 24
 
@@ -145,28 +149,65 @@ postings_read_documents(Postings *postings)
     postings->state = BLOCK_WITH_DOCUMENTS;
 }
 
+static inline void
+note_match(BlockMatches *matches, Size *found, int tried, Size place, bool is_match)
+{
+    matches->targets[*found] = tried;
+    matches->places[*found] = place;
+    *found += is_match;
+}
+
+#ifdef HAVE_AVX2_PATH
+/* Finds the sixteen documents that a target lies among, and then its place in those. */
+AVX2_FUNCTION static void
+match_avx2(const uint32 *documents, const uint32 *targets, BlockMatches *matches)
+{
+    __m256i ends = _mm256_i32gather_epi32((const int *) documents,
+                                          _mm256_setr_epi32(15, 31, 47, 63, 79, 95, 111, 127), 4);
+    Size found = 0;
+
+    for (int i = 0, count = matches->tried; i < count; i++)
+    {
+        __m256i target = _mm256_set1_epi32(targets[i]);
+        Size at = (Size) _mm_popcnt_u32(_mm256_movemask_epi8(_mm256_cmpgt_epi32(target, ends))) * 4;
+        const __m256i *sixteen = (const __m256i *) (documents + at);
+        __m256i below =
+            _mm256_packs_epi32(_mm256_cmpgt_epi32(target, _mm256_loadu_si256(sixteen)),
+                               _mm256_cmpgt_epi32(target, _mm256_loadu_si256(sixteen + 1)));
+
+        at += (uint32) _mm_popcnt_u32(_mm256_movemask_epi8(below)) / 2;
+        note_match(matches, &found, i, at, documents[at] == targets[i]);
+    }
+    matches->count = found;
+}
+#endif
+
 void
 postings_match(const Postings *postings, const uint32 *targets, int count, BlockMatches *matches)
 {
     const uint32 *documents = postings->documents;
-    uint32 last = postings->skip.last;
-    int found = 0;
+    Size found = 0;
     int tried = 0;
 
-    for (count = Min(count, BLOCK_POSTINGS); tried < count && targets[tried] <= last; tried++)
+    for (count = Min(count, BLOCK_POSTINGS); count > 1; count -= count / 2)
+        tried += targets[tried + count / 2 - 1] <= postings->skip.last ? count / 2 : 0;
+    matches->tried = tried + (targets[tried] <= postings->skip.last);
+#ifdef HAVE_AVX2_PATH
+    if (cpu_use_avx2())
     {
-        uint32 target = targets[tried];
+        match_avx2(documents, targets, matches);
+        return;
+    }
+#endif
+    for (int i = 0; i < matches->tried; i++)
+    {
         Size at = 0;
 
-#pragma GCC unroll 7
         for (Size half = BLOCK_POSTINGS / 2; half > 0; half /= 2)
-            at += half & -(Size) (documents[at + half - 1] < target);
-        matches->targets[found] = tried;
-        matches->places[found] = at;
-        found += documents[at] == target;
+            at += half & -(Size) (documents[at + half - 1] < targets[i]);
+        note_match(matches, &found, i, at, documents[at] == targets[i]);
     }
     matches->count = found;
-    matches->tried = tried;
 }
 
 void
@@ -176,21 +217,13 @@ postings_read_frequencies(Postings *postings)
     int size = postings->size;
 
     read_run(segment, &postings->offset, size, postings->extra_counts);
+    postings->unit = UNIT_WEIGHT;
+    postings->extra_units = postings->extra_counts;
     if (postings->header & BLOCK_HAS_WEIGHTS)
     {
-        uint32 unit = segment_read_varint(segment, &postings->offset);
-
-        read_run(segment, &postings->offset, size, postings->frequencies);
-        for (int i = 0; i < size; i++)
-            postings->frequencies[i] = ((postings->frequencies[i] + 1) * unit) & MAX_FREQUENCY;
-    }
-    else
-    {
-        /* In whole groups, which compilers turn into vector code. */
-        for (int group = 0; group < size; group += 8)
-            for (int i = 0; i < 8; i++)
-                postings->frequencies[group + i] =
-                    ((postings->extra_counts[group + i] + 1) * UNIT_WEIGHT) & MAX_FREQUENCY;
+        postings->unit = segment_read_varint(segment, &postings->offset);
+        postings->extra_units = postings->weighted_units;
+        read_run(segment, &postings->offset, size, postings->weighted_units);
     }
     postings->state = BLOCK_WITH_FREQUENCIES;
 }

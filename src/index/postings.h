@@ -61,7 +61,12 @@ typedef struct Postings
 
     uint32 documents[RUN_CAPACITY]; /* filled up with NO_DOCUMENT */
     uint32 extra_counts[RUN_CAPACITY];
-    uint32 frequencies[RUN_CAPACITY];
+
+    /* A frequency is one unit and some more, which are the extra counts unless there are weights.
+     */
+    uint32 unit;
+    const uint32 *extra_units;
+    uint32 weighted_units[RUN_CAPACITY];
 } Postings;
 
 extern Postings *postings_create(Segment *segment);
@@ -126,7 +131,7 @@ typedef struct BlockMatches
 } BlockMatches;
 
 /*
- * Tries up to BLOCK_POSTINGS ascending targets, as far as the current block reaches. The block must
+ * Tries 1 to BLOCK_POSTINGS ascending targets, as far as the current block reaches. The block must
  * have been read. Unlike seeking to each, this has no branch that depends on the documents.
  */
 extern void postings_match(const Postings *postings, const uint32 *targets, int count,
@@ -141,13 +146,20 @@ postings_next(Postings *postings)
     return postings_seek(postings, postings->skip.last + 1);
 }
 
+/* Needs the block's frequencies to have been read. */
+static inline uint32
+postings_frequency_at(const Postings *postings, int place)
+{
+    return ((postings->extra_units[place] + 1) * postings->unit) & MAX_FREQUENCY;
+}
+
 /* The sum of the weights of the term's occurrences in the current document. */
 static inline uint32
 postings_frequency(Postings *postings)
 {
     if (postings->state < BLOCK_WITH_FREQUENCIES)
         postings_read_frequencies(postings);
-    return postings->frequencies[postings->at];
+    return postings_frequency_at(postings, postings->at);
 }
 
 /* Reads the current document's positions, once. Variants are read only if always asked for. */

@@ -116,8 +116,11 @@ term_list(Scorer *base, Window window, Score minimum, Hits *hits)
         int at = postings->at;
 
         for (; postings->documents[at] < window.to; at++)
-            hits_add_if(hits, &count, postings->documents[at], postings->frequencies[at],
-                        postings->frequencies[at] >= least);
+        {
+            uint32 frequency = postings_frequency_at(postings, at);
+
+            hits_add_if(hits, &count, postings->documents[at], frequency, frequency >= least);
+        }
         postings->at = Min(at, postings->size - 1);
     }
     hits->count = count;
@@ -143,7 +146,7 @@ score_matches(const TermScorer *scorer, const BlockMatches *matches, const uint3
     for (int i = 0; i < matches->count; i++)
     {
         matched[i] = documents[matches->targets[i]];
-        frequencies[i] = scorer->postings->frequencies[matches->places[i]];
+        frequencies[i] = postings_frequency_at(scorer->postings, matches->places[i]);
     }
     score_some(scorer, matched, frequencies, matches->count, own);
     for (int i = 0; i < matches->count; i++)
