@@ -49,9 +49,13 @@ StaticAssertDecl(MAXALIGN(SizeofHeapTupleHeader) + offsetof(ChunkRow, data) + VA
 #define FEW_PINS 4
 
 #define SIGHTINGS 65536
+#define FIRST_SIGHTINGS 256
 
 /* Where this backend last saw each chunk, and found its checksum right. */
 static Sighting sightings[SIGHTINGS];
+
+/* A short connection keeps to the table's start: each page of it that is touched costs a fault. */
+static uint32 sighting_mask = FIRST_SIGHTINGS - 1;
 
 static Oid
 relation_named(const char *name)
@@ -224,9 +228,12 @@ pin_as_sighted(Store *store, Sighting *sighting, uint64 segment, int32 number, P
 static bool
 pin_by_key(Store *store, Sighting *sighting, uint64 segment, int32 number, Pin *pin)
 {
+    static uint32 look_ups;
     SysScanDesc scan = begin_scan(store, 3, segment, number);
     HeapTuple tuple = systable_getnext(scan);
 
+    if (++look_ups == FIRST_SIGHTINGS)
+        sighting_mask = SIGHTINGS - 1;
     if (tuple)
     {
         const ChunkRow *row = row_of(tuple);
@@ -245,7 +252,7 @@ pin_by_key(Store *store, Sighting *sighting, uint64 segment, int32 number, Pin *
 static inline Sighting *
 sighting_for(const Store *store, uint64 segment, uint64 number)
 {
-    return &sightings[(segment + store->index + number) % SIGHTINGS];
+    return &sightings[(segment + store->index + number) & sighting_mask];
 }
 
 void

@@ -18,7 +18,7 @@ typedef struct Workspace
 {
     Hits own;
     Hits child;
-    Score sums[MAX_WINDOW];
+    Score sums[MAX_WINDOW]; /* never cleared: a slot is masked until its window has touched it */
 } Workspace;
 
 static Workspace *workspaces[MAX_GROUP_DEPTH];
@@ -319,10 +319,7 @@ workspace_at(int depth)
     if (depth >= MAX_GROUP_DEPTH)
         elog(ERROR, "a query's groups are nested more deeply than its parser allows");
     if (!workspaces[depth])
-    {
         workspaces[depth] = MemoryContextAlloc(TopMemoryContext, sizeof(Workspace));
-        memset(workspaces[depth]->sums, 0, sizeof(workspaces[depth]->sums));
-    }
     return workspaces[depth];
 }
 
