@@ -54,10 +54,7 @@ have_same_key(const BatchDocument *a, const BatchDocument *b)
 static inline int
 compare_sorted_keys(const SortedKey *a, const SortedKey *b)
 {
-    if (a->abbreviation != b->abbreviation)
-        return a->abbreviation < b->abbreviation ? -1 : 1;
-
-    int order = key_compare(key_of_sorted(a), key_of_sorted(b));
+    int order = compare_sorted_bytes(a, b);
 
     return order != 0 ? order : COMPARE_NUMBERS(a->number, b->number);
 }
@@ -162,7 +159,9 @@ add_spans(Batch *batch, const Document *document)
         if (words == 0)
             continue;
         *ARRAY_PUSH(batch->spans) = stored;
-        *ARRAY_PUSH(batch->span_extents) = (SpanExtent){batch->tokens.count, position};
+        *ARRAY_PUSH(batch->span_facts) =
+            (SpanFacts){batch->documents.count, stored.weight, 0, batch->word_count, position};
+        batch->word_count += words;
         batch->has_weights |= stored.weight != UNIT_WEIGHT;
         total_weight += (uint64) words * stored.weight;
         position += words + 1;
@@ -172,9 +171,8 @@ add_spans(Batch *batch, const Document *document)
 
     ShortFloat length = length_of_weight(total_weight);
 
-    for (Size i = 0; i < batch->spans.count; i++)
-        *ARRAY_PUSH(batch->span_facts) =
-            (SpanFacts){batch->documents.count, batch->spans.items[i].weight, length};
+    for (Size i = batch->span_facts.count - batch->spans.count; i < batch->span_facts.count; i++)
+        batch->span_facts.items[i].length = length;
     return length;
 }
 
@@ -248,7 +246,7 @@ Size
 batch_memory(const Batch *batch)
 {
     return MemoryContextMemAllocated(batch->context, false) + analyzer_memory(batch->analyzer) +
-           batch->documents.count * WRITING_BYTES_PER_DOCUMENT + invert_least_memory(batch);
+           batch->documents.count * WRITING_BYTES_PER_DOCUMENT + invert_memory(batch);
 }
 
 static void
@@ -286,7 +284,6 @@ write_key_hashes(const Batch *batch, Output *output)
 SegmentInfo
 batch_write(Batch *batch, Store *store, Size memory)
 {
-    Size spare_memory = memory - Min(memory, batch_memory(batch));
     MemoryContext caller = MemoryContextSwitchTo(batch->context);
     Output *output = output_begin(store, memory);
 
@@ -294,7 +291,7 @@ batch_write(Batch *batch, Store *store, Size memory)
     write_documents(batch, output);
     write_key_hashes(batch, output);
     batch_write_columns(batch, output);
-    invert_batch(batch, output, spare_memory);
+    invert_batch(batch, output);
 
     SegmentInfo info = output_finish(output);
 

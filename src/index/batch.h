@@ -9,19 +9,15 @@
 #define NO_FORM 0
 #define AT_SAME_POSITION 0x80000000
 
-/* What the postings need to know of a span. It is small because it is read at random. */
+/* What the postings need to know of a span. */
 typedef struct SpanFacts
 {
     uint64 document : 31;
     uint64 weight : 17;
     uint64 length : 16;
+    uint32 first_word;     /* in the batch */
+    uint32 first_position; /* in its document */
 } SpanFacts;
-
-typedef struct SpanExtent
-{
-    uint32 token_end;
-    uint32 first_position;
-} SpanExtent;
 
 typedef struct BatchDocument
 {
@@ -52,8 +48,8 @@ typedef struct Batch
     Analyzer *analyzer;
     bool has_weights;
     ARRAY_OF(uint32) tokens;
+    uint32 word_count; /* the tokens without AT_SAME_POSITION */
     ARRAY_OF(SpanFacts) span_facts;
-    ARRAY_OF(SpanExtent) span_extents;
     ARRAY_OF(BatchDocument) documents;
     SortedKeys joined_rows; /* dictionary keys, with their documents */
     ARRAY_OF(BatchColumn) columns;
@@ -78,7 +74,7 @@ extern void batch_destroy(Batch *batch);
 extern void batch_add(Batch *batch, const Document *document);
 extern bool batch_contains(Batch *batch, int32 source, Key key);
 
-/* The least memory in which the batch can be written, counting what it and the analyzer hold. */
+/* The memory that writing the batch takes, counting what it and the analyzer hold. */
 extern Size batch_memory(const Batch *batch);
 
 extern SegmentInfo batch_write(Batch *batch, Store *store, Size memory);
@@ -101,6 +97,17 @@ static inline Key
 key_of_sorted(const SortedKey *sorted)
 {
     return (Key){sorted->bytes, sorted->length};
+}
+
+/* A key that fits in its abbreviation is not read again. */
+static inline int
+compare_sorted_bytes(const SortedKey *a, const SortedKey *b)
+{
+    if (a->abbreviation != b->abbreviation)
+        return a->abbreviation < b->abbreviation ? -1 : 1;
+    if (Min(a->length, b->length) <= sizeof(a->abbreviation))
+        return COMPARE_NUMBERS(a->length, b->length);
+    return key_compare(key_of_sorted(a), key_of_sorted(b));
 }
 
 /* By key, then by number. */

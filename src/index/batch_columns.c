@@ -5,21 +5,52 @@
 
 #include "index/batch.h"
 #include "index/columns.h"
+#include "index/keys.h"
 
 typedef struct BatchEntry
 {
     uint32 document;
     int32 row;
-    uint32 ordinal;
+    uint32 value; /* in order of first sight */
 } BatchEntry;
+
+typedef struct KnownValue
+{
+    uint32 value;
+    uint32 hash;
+    char status;
+} KnownValue;
 
 struct BatchColumn
 {
     uint64 name;
     ColumnShape shape;
     ARRAY_OF(BatchEntry) entries;
-    SortedKeys values; /* with the numbers of their entries */
+    SortedKeys values; /* each one once */
+    struct KnownValues_hash *known;
 };
+
+/* The value being looked up is kept just past the column's last. */
+static inline const SortedKey *
+value_at(void *column, uint32 value)
+{
+    return &((BatchColumn *) column)->values.items[value];
+}
+
+#define SH_PREFIX KnownValues
+#define SH_ELEMENT_TYPE KnownValue
+#define SH_KEY_TYPE uint32
+#define SH_KEY value
+#define SH_HASH_KEY(table, key) key_hash(0, key_of_sorted(value_at((table)->private_data, key)))
+#define SH_EQUAL(table, a, b)                                                                      \
+    (compare_sorted_bytes(value_at((table)->private_data, a),                                      \
+                          value_at((table)->private_data, b)) == 0)
+#define SH_STORE_HASH
+#define SH_GET_HASH(table, known) (known)->hash
+#define SH_SCOPE static inline
+#define SH_DECLARE
+#define SH_DEFINE
+#include "lib/simplehash.h"
 
 static BatchColumn *
 find_column(Batch *batch, uint64 name)
@@ -34,8 +65,25 @@ find_column(Batch *batch, uint64 name)
 
     BatchColumn *column = ARRAY_PUSH(batch->columns);
 
-    *column = (BatchColumn){.name = name};
+    *column = (BatchColumn){.name = name, .known = KnownValues_create(batch->context, 8, NULL)};
     return column;
+}
+
+static uint32
+number_value(Batch *batch, BatchColumn *column, Key bytes)
+{
+    uint32 next = column->values.count;
+    bool is_known;
+
+    ARRAY_RESERVE(column->values, next + 1);
+    column->values.items[next] = sorted_key(bytes, next);
+    column->known->private_data = column; /* which moves as the batch gains others */
+
+    uint32 number = KnownValues_insert(column->known, next, &is_known)->value;
+
+    if (!is_known)
+        column->values.items[column->values.count++].bytes = batch_keep(batch, bytes).bytes;
+    return number;
 }
 
 void
@@ -51,8 +99,8 @@ batch_add_values(Batch *batch, const Document *document)
         column->shape.has_lists |=
             column->shape.has_rows ||
             (count > 0 && column->entries.items[count - 1].document == batch->documents.count);
-        *ARRAY_PUSH(column->values) = sorted_key(batch_keep(batch, value->bytes), count);
-        *ARRAY_PUSH(column->entries) = (BatchEntry){batch->documents.count, value->row, 0};
+        *ARRAY_PUSH(column->entries) = (BatchEntry){batch->documents.count, value->row,
+                                                    number_value(batch, column, value->bytes)};
     }
 }
 
@@ -60,21 +108,23 @@ static void
 write_column(BatchColumn *column, Output *output)
 {
     const SortedKey *values = column->values.items;
-    BatchEntry *entries = column->entries.items;
+    const BatchEntry *entries = column->entries.items;
     ColumnWriter writer;
-    uint32 ordinal = 0;
+
+    KnownValues_destroy(column->known);
+
+    uint32 *ordinals = allocate_array(column->values.count, sizeof(uint32));
 
     sort_keys(column->values.items, column->values.count);
     column_writer_begin(&writer, output, column->name, column->shape);
     for (Size i = 0; i < column->values.count; i++)
     {
         CHECK_FOR_INTERRUPTS();
-        if (i == 0 || !key_equals(key_of_sorted(&values[i]), key_of_sorted(&values[i - 1])))
-            ordinal = column_writer_add_value(&writer, key_of_sorted(&values[i]));
-        entries[values[i].number].ordinal = ordinal;
+        ordinals[values[i].number] = column_writer_add_value(&writer, key_of_sorted(&values[i]));
     }
     for (Size i = 0; i < column->entries.count; i++)
-        column_writer_add_entry(&writer, entries[i].document, entries[i].ordinal, entries[i].row);
+        column_writer_add_entry(&writer, entries[i].document, ordinals[entries[i].value],
+                                entries[i].row);
     column_writer_finish(&writer);
 }
 

@@ -1,22 +1,28 @@
 /*
- * A counting sort on the analyzer's form numbers. Each pass over the tokens gathers the occurrences
- * of as many consecutive terms as memory allows.
+ * A counting sort on the analyzer's forms. Each pass gathers the occurrences of a few consecutive
+ * terms, few enough to stay in the processor's cache.
  */
 #include "postgres.h"
 
 #include "miscadmin.h"
 
+#include "cpu.h"
 #include "index/dictionary.h"
 #include "index/invert.h"
-#include "index/term_writer.h"
+#include "index/strips.h"
 
-/* The least memory is enough for about this many passes. */
-#define MOST_PASSES 8
+/* A pass holds this part of the tokens. Any two in a row hold more, which bounds their number. */
+#define PASS_FRACTION 64
+
+StaticAssertDecl(2 * PASS_FRACTION + 1 < NO_PASS, "a pass's number must fit in a byte");
 
 /* Per form: its share of the dictionary's spool, and of the irregular words. */
 #define WRITING_BYTES_PER_FORM 32
 
-/* Indexed by token. The forms of one term share the counters of the most common one. */
+/* Forms are read in the dictionary's order, which is at random in memory. */
+#define FORMS_AHEAD 16
+
+/* By rank. A term's forms share the counters of the first, which is its most common word's. */
 typedef struct Route
 {
     uint32 leader;
@@ -25,30 +31,32 @@ typedef struct Route
     uint32 count;
 } Route;
 
-typedef struct Slot
-{
-    uint32 span;
-    uint32 position;
-    uint32 variant;
-} Slot;
-
 typedef struct Inverter
 {
     Batch *batch;
     TermWriter *writer;
+    uint32 *counts;   /* by token */
+    SortedKeys forms; /* their terms and tokens, by rank */
     Route *routes;
-    SortedKeys forms; /* their terms and tokens */
-    Slot *slots;
+    ARRAY_OF(uint32) pass_ends; /* ranks */
+    Strips strips;
+    Occurrence *found; /* in one strip */
+    Occurrence *slots;
     Size capacity;
-    bool *is_in_pass; /* by token */
     ARRAY_OF(Key) words;
     SortedKeys irregular_words;
 } Inverter;
 
-Size
-invert_least_memory(const Batch *batch)
+static Size
+pass_capacity(const Batch *batch)
 {
-    return batch->tokens.count * sizeof(Slot) / MOST_PASSES +
+    return Max(batch->tokens.count / PASS_FRACTION + 1, Min(batch->tokens.count, MAX_STRIP_TOKENS));
+}
+
+Size
+invert_memory(const Batch *batch)
+{
+    return pass_capacity(batch) * sizeof(Occurrence) + strips_memory(batch) +
            analyzer_form_count(batch->analyzer) *
                (sizeof(Route) + sizeof(SortedKey) + WRITING_BYTES_PER_FORM);
 }
@@ -77,14 +85,14 @@ count_and_sort_forms(Inverter *inverter)
 {
     const Batch *batch = inverter->batch;
     uint32 form_count = analyzer_form_count(batch->analyzer);
-    Route *routes = allocate_zeroed_array(form_count + 1, sizeof(Route));
+    uint32 *counts = allocate_zeroed_array(form_count + 1, sizeof(uint32));
 
     for (Size i = 0; i < batch->tokens.count; i++)
-        routes[batch->tokens.items[i] & ~AT_SAME_POSITION].count++;
+        counts[batch->tokens.items[i] & ~AT_SAME_POSITION]++;
     ARRAY_RESERVE(inverter->forms, form_count + 1);
     for (uint32 token = 1; token <= form_count; token++)
     {
-        if (routes[token].count == 0)
+        if (counts[token] == 0)
             continue;
 
         Form form = analyzer_form(batch->analyzer, token - 1);
@@ -92,8 +100,17 @@ count_and_sort_forms(Inverter *inverter)
         *ARRAY_PUSH(inverter->forms) = sorted_key((Key){form.term, form.term_length}, token);
     }
     sort_keys(inverter->forms.items, inverter->forms.count);
-    inverter->routes = routes;
-    inverter->is_in_pass = allocate_zeroed_array(form_count + 1, sizeof(bool));
+    inverter->counts = counts;
+}
+
+static inline void
+prefetch_after(const Inverter *inverter, Size rank)
+{
+    const SortedKey *later =
+        &inverter->forms.items[Min(rank + FORMS_AHEAD, inverter->forms.count - 1)];
+
+    PREFETCH(later->bytes);
+    analyzer_prefetch_form(inverter->batch->analyzer, later->number - 1);
 }
 
 static Key
@@ -111,189 +128,142 @@ compare_form_words(const void *a, const void *b, void *inverter)
 }
 
 static int
-compare_word_counts(const void *left, const void *right, void *routes)
+compare_word_counts(const void *a, const void *b, void *inverter)
 {
-    const Route *a = (Route *) routes + ((const SortedKey *) left)->number;
-    const Route *b = (Route *) routes + ((const SortedKey *) right)->number;
+    const uint32 *counts = ((const Inverter *) inverter)->counts;
+    int order = COMPARE_NUMBERS(counts[((const SortedKey *) b)->number],
+                                counts[((const SortedKey *) a)->number]);
 
-    return a->count != b->count ? COMPARE_NUMBERS(b->count, a->count)
-                                : COMPARE_NUMBERS(a->variant, b->variant);
+    return order != 0 ? order : compare_form_words(a, b, inverter);
 }
 
 /*
- * Several forms can have one word, as "Cafe" and "cafe" do. This gives each form its word's count
- * and a number for that word, and sorts the forms with the most common word first.
+ * Several forms can have one word, as "Cafe" and "cafe" do. This gives each form its word's count,
+ * and sorts the forms with the most common word first.
  */
 static void
 sort_by_word(Inverter *inverter, SortedKey *forms, Size count)
 {
-    Route *routes = inverter->routes;
+    uint32 *counts = inverter->counts;
 
     qsort_arg(forms, count, sizeof(SortedKey), compare_form_words, inverter);
     for (Size first = 0, end; first < count; first = end)
     {
-        Route word = {.variant = first, .count = routes[forms[first].number].count};
+        uint32 sum = counts[forms[first].number];
 
         for (end = first + 1;
              end < count && compare_form_words(&forms[first], &forms[end], inverter) == 0; end++)
-            word.count += routes[forms[end].number].count;
+            sum += counts[forms[end].number];
         for (Size i = first; i < end; i++)
-            routes[forms[i].number] = word;
+            counts[forms[i].number] = sum;
     }
-    qsort_arg(forms, count, sizeof(SortedKey), compare_word_counts, routes);
+    qsort_arg(forms, count, sizeof(SortedKey), compare_word_counts, inverter);
 }
 
-/* Numbers the words of one term's forms, and counts its occurrences. */
+/* Ranks one term's forms, numbers their words, and counts its occurrences. */
 static void
-route_term(Inverter *inverter, SortedKey *forms, Size count)
+route_term(Inverter *inverter, Size first, Size end)
 {
-    Route *routes = inverter->routes;
+    SortedKey *forms = inverter->forms.items;
     uint32 occurrences = 0;
     uint32 words = 0;
-    uint32 last_word = PG_UINT32_MAX;
 
-    if (count > 1)
-        sort_by_word(inverter, forms, count);
-    for (Size i = 0; i < count; i++)
+    if (end - first > 1)
+        sort_by_word(inverter, forms + first, end - first);
+    for (Size rank = first; rank < end; rank++)
     {
-        Route *route = &routes[forms[i].number];
-
-        if (route->variant != last_word)
+        prefetch_after(inverter, rank);
+        if (rank == first || compare_form_words(&forms[rank - 1], &forms[rank], inverter) != 0)
         {
-            occurrences += route->count;
+            occurrences += inverter->counts[forms[rank].number];
             words++;
         }
-        last_word = route->variant;
-        *route = (Route){.leader = forms[0].number, .variant = words - 1};
+        inverter->routes[rank] = (Route){.leader = first, .variant = words - 1};
     }
-    routes[forms[0].number].count = occurrences;
+    inverter->routes[first].count = occurrences;
 }
 
 static void
 route_forms(Inverter *inverter)
 {
-    SortedKey *forms = inverter->forms.items;
+    const SortedKey *forms = inverter->forms.items;
 
+    inverter->routes = allocate_array(inverter->forms.count, sizeof(Route));
     for (Size first = 0, end; first < inverter->forms.count; first = end)
     {
+        CHECK_FOR_INTERRUPTS();
         for (end = first + 1; end < inverter->forms.count; end++)
-            if (forms[end].abbreviation != forms[first].abbreviation ||
-                !key_equals(key_of_sorted(&forms[end]), key_of_sorted(&forms[first])))
+            if (compare_sorted_bytes(&forms[end], &forms[first]) != 0)
                 break;
-        route_term(inverter, forms + first, end - first);
+        route_term(inverter, first, end);
     }
 }
 
-/* Gives slots to the terms from form `first` on, while they fit. Returns the first left out. */
-static Size
-plan_pass(Inverter *inverter, Size first)
+/* Gives each term a pass and its slots there. One that is too large has a pass to itself. */
+static void
+plan_passes(Inverter *inverter)
 {
+    uint32 *ranks = inverter->counts; /* which are no longer needed */
+    uint8 *passes = allocate_array(analyzer_form_count(inverter->batch->analyzer) + 1, 1);
     Size used = 0;
 
-    for (; first < inverter->forms.count; first++)
+    for (Size rank = 0; rank < inverter->forms.count; rank++)
     {
-        Route *route = &inverter->routes[inverter->forms.items[first].number];
+        Route *route = &inverter->routes[rank];
+        uint32 token = inverter->forms.items[rank].number;
 
-        if (used + route->count > inverter->capacity)
-            break;
+        if (route->leader == rank && used > 0 && used + route->count > inverter->capacity)
+        {
+            *ARRAY_PUSH(inverter->pass_ends) = rank;
+            used = 0;
+        }
         route->next_slot = used;
-        inverter->is_in_pass[inverter->forms.items[first].number] = true;
         used += route->count;
+        ranks[token] = rank;
+        passes[token] = inverter->pass_ends.count;
     }
-    return first;
+    *ARRAY_PUSH(inverter->pass_ends) = inverter->forms.count;
+    ranks[NO_FORM] = inverter->forms.count;
+    passes[NO_FORM] = NO_PASS;
+    inverter->strips = strips_cut(inverter->batch, ranks, passes, inverter->forms.count);
+    pfree(ranks);
+    pfree(passes);
 }
 
-static uint32
-tokens_before(const Batch *batch, uint32 span)
-{
-    return span == 0 ? 0 : batch->span_extents.items[span - 1].token_end;
-}
-
-/* Each slot's variant still holds its token. */
+/* Moves one strip's occurrences of the current pass to their terms' slots. */
 static void
-place_slots(Inverter *inverter, const Slot *found, int count)
+place_strip(Inverter *inverter, Size strip, uint32 end_rank)
 {
     Route *routes = inverter->routes;
-    Slot *slots = inverter->slots;
+    Occurrence *slots = inverter->slots;
+    const Occurrence *found = inverter->found;
+    int count = strips_take(&inverter->strips, strip, end_rank, inverter->found);
 
     CHECK_FOR_INTERRUPTS();
-    for (const Slot *slot = found; slot < found + count; slot++)
+    for (int i = 0; i < count; i++)
     {
-        const Route *route = &routes[slot->variant];
+        const Route *route = &routes[found[i].variant];
+        Occurrence *slot = &slots[routes[route->leader].next_slot++];
 
-        slots[routes[route->leader].next_slot++] =
-            (Slot){slot->span, slot->position, route->variant};
+        *slot = found[i];
+        slot->variant = route->variant;
     }
 }
 
-/* Most tokens are for other passes, and are told so by a table that is far smaller than the routes.
- */
-static void
-fill_slots(Inverter *inverter, uint32 first_span, uint32 end_span)
+static bool
+is_large(const Inverter *inverter, Size rank)
 {
-    const Batch *batch = inverter->batch;
-    const uint32 *token = batch->tokens.items + tokens_before(batch, first_span);
-    const bool *is_in_pass = inverter->is_in_pass;
-    Slot found[OCCURRENCE_BATCH];
-    Size count = 0;
-
-    for (uint32 span = first_span; span < end_span; span++)
-    {
-        const uint32 *end = batch->tokens.items + batch->span_extents.items[span].token_end;
-        uint32 position = batch->span_extents.items[span].first_position - 1;
-
-        for (; token < end; token++)
-        {
-            uint32 form = *token & ~AT_SAME_POSITION;
-
-            position += *token == form;
-            found[count] = (Slot){span, position, form};
-            count += is_in_pass[form];
-            if (unlikely(count == OCCURRENCE_BATCH))
-            {
-                place_slots(inverter, found, count);
-                count = 0;
-            }
-        }
-    }
-    place_slots(inverter, found, count);
+    return inverter->routes[rank].count > inverter->capacity;
 }
 
 static void
-write_slots(Inverter *inverter, const Slot *slots, uint32 count)
+write_large_term(Inverter *inverter, Route *route, uint32 end_rank)
 {
-    const SpanFacts *spans = inverter->batch->span_facts.items;
-    Occurrence occurrences[OCCURRENCE_BATCH];
-
-    for (const Slot *end = slots + count; slots < end; slots += OCCURRENCE_BATCH)
+    for (Size strip = 0; strip < inverter->strips.count; strip++)
     {
-        int size = Min(OCCURRENCE_BATCH, end - slots);
-
-        for (int i = 0; i < size; i++)
-        {
-            SpanFacts span = spans[slots[i].span];
-
-            occurrences[i] = (Occurrence){span.document, slots[i].position, slots[i].variant,
-                                          span.weight, span.length};
-        }
-        term_writer_add(inverter->writer, occurrences, size);
-    }
-}
-
-/* A term with more occurrences than there are slots gets a pass of its own, in stretches. */
-static void
-write_large_term(Inverter *inverter, Route *route)
-{
-    const Batch *batch = inverter->batch;
-
-    for (uint32 first = 0, end = 0; first < batch->span_extents.count; first = end)
-    {
-        while (end < batch->span_extents.count &&
-               tokens_before(batch, end + 1) - tokens_before(batch, first) <= inverter->capacity)
-            end++;
         route->next_slot = 0;
-        fill_slots(inverter, first, end);
-        write_slots(inverter, inverter->slots, route->next_slot);
+        place_strip(inverter, strip, end_rank);
+        term_writer_add(inverter->writer, inverter->slots, route->next_slot);
     }
 }
 
@@ -311,36 +281,47 @@ add_word(Inverter *inverter, Key word, Key term)
         sorted_key(batch_keep(batch, buffer_key(&batch->scratch)), 0);
 }
 
-/* Writes the term whose forms start at `first`. Returns where the next term's start. */
+/* Writes the term whose forms start at rank `first`. Returns where the next term's start. */
 static Size
 write_term(Inverter *inverter, Size first)
 {
     const SortedKey *forms = inverter->forms.items;
     Key term = key_of_sorted(&forms[first]);
-    Route *route = &inverter->routes[forms[first].number];
+    Route *route = &inverter->routes[first];
     Size end = first;
 
     inverter->words.count = 0;
-    for (; end < inverter->forms.count; end++)
+    for (; end < inverter->forms.count && inverter->routes[end].leader == first; end++)
     {
-        const Route *member = &inverter->routes[forms[end].number];
-
-        if (member->leader != route->leader)
-            break;
-        inverter->is_in_pass[forms[end].number] =
-            true; /* for a large term, whose pass is yet to come */
-        if (member->variant == inverter->words.count)
+        prefetch_after(inverter, end);
+        if (inverter->routes[end].variant == inverter->words.count)
             add_word(inverter, word_of(inverter, &forms[end]), term);
     }
     term_writer_start(inverter->writer, term, inverter->words.items, inverter->words.count);
-    if (route->count > inverter->capacity)
-        write_large_term(inverter, route);
+    if (is_large(inverter, first))
+        write_large_term(inverter, route, end);
     else
-        write_slots(inverter, inverter->slots + route->next_slot - route->count, route->count);
+        term_writer_add(inverter->writer, inverter->slots + route->next_slot - route->count,
+                        route->count);
     term_writer_end(inverter->writer);
-    for (Size i = first; i < end; i++)
-        inverter->is_in_pass[forms[i].number] = false;
     return end;
+}
+
+static void
+write_passes(Inverter *inverter)
+{
+    inverter->found = allocate_array(Min(inverter->capacity, MAX_STRIP_TOKENS), sizeof(Occurrence));
+    inverter->slots = allocate_array(inverter->capacity, sizeof(Occurrence));
+    for (Size pass = 0, rank = 0; rank < inverter->forms.count; pass++)
+    {
+        uint32 end_rank = inverter->pass_ends.items[pass];
+
+        for (Size strip = 0; strip < inverter->strips.count && !is_large(inverter, rank); strip++)
+            place_strip(inverter, strip, end_rank);
+        while (rank < end_rank)
+            rank = write_term(inverter, rank);
+    }
+    pfree(inverter->slots);
 }
 
 static void
@@ -354,40 +335,17 @@ write_irregular_words(Inverter *inverter)
         term_writer_add_irregular_word(inverter->writer, key_of_sorted(&words->items[i]));
 }
 
-/* As many slots as memory allows, and at least enough for any one span. */
-static Size
-choose_capacity(const Batch *batch, Size spare_memory)
-{
-    Size tokens = batch->tokens.count;
-    Size capacity = Min(tokens, tokens / MOST_PASSES + spare_memory / sizeof(Slot));
-
-    for (uint32 span = 0; span < batch->span_extents.count; span++)
-        capacity = Max(capacity, tokens_before(batch, span + 1) - tokens_before(batch, span));
-    return capacity;
-}
-
 void
-invert_batch(Batch *batch, Output *output, Size spare_memory)
+invert_batch(Batch *batch, Output *output)
 {
-    Inverter inverter = {.batch = batch,
-                         .writer = term_writer_begin(output),
-                         .capacity = choose_capacity(batch, spare_memory)};
+    Inverter inverter = {
+        .batch = batch, .writer = term_writer_begin(output), .capacity = pass_capacity(batch)};
 
     write_joined_rows(batch, inverter.writer);
     count_and_sort_forms(&inverter);
     route_forms(&inverter);
-    inverter.slots = allocate_array(inverter.capacity, sizeof(Slot));
-    for (Size form = 0; form < inverter.forms.count;)
-    {
-        Size end = plan_pass(&inverter, form);
-
-        if (end > form)
-            fill_slots(&inverter, 0, batch->span_extents.count);
-        do
-            form = write_term(&inverter, form);
-        while (form < end);
-    }
-    pfree(inverter.slots);
+    plan_passes(&inverter);
+    write_passes(&inverter);
     write_irregular_words(&inverter);
     term_writer_finish(inverter.writer);
 }

@@ -4,9 +4,9 @@
 
 #include "index/batch.h"
 
-extern Size invert_least_memory(const Batch *batch);
+extern Size invert_memory(const Batch *batch);
 
-/* With `spare_memory` beyond the least, it makes fewer passes over the tokens. */
-extern void invert_batch(Batch *batch, Output *output, Size spare_memory);
+/* It uses the tokens up. */
+extern void invert_batch(Batch *batch, Output *output);
 
 #endif

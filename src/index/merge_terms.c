@@ -7,6 +7,9 @@
 
 #define NO_VARIANT PG_UINT32_MAX
 
+/* How many occurrences are worth gathering for one call of the writer. */
+#define OCCURRENCE_BATCH 256
+
 typedef struct TermInput
 {
     MergeInput *input;

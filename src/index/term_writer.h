@@ -15,9 +15,6 @@ typedef struct Occurrence
     ShortFloat length; /* the document's */
 } Occurrence;
 
-/* How many occurrences are worth gathering for one call. */
-#define OCCURRENCE_BATCH 256
-
 /* The output must have its documents already. */
 extern TermWriter *term_writer_begin(Output *output);
 

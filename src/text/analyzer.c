@@ -171,6 +171,12 @@ analyzer_form(const Analyzer *analyzer, uint32 form)
     return cache_form(&analyzer->cache, form);
 }
 
+void
+analyzer_prefetch_form(const Analyzer *analyzer, uint32 form)
+{
+    PREFETCH(&analyzer->cache.forms[form]);
+}
+
 const uint8 *
 analyzer_form_tags(const Analyzer *analyzer)
 {

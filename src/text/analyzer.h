@@ -81,6 +81,9 @@ extern uint32 analyzer_form_count(const Analyzer *analyzer);
 /* Its strings last until analyzer_forget. */
 extern Form analyzer_form(const Analyzer *analyzer, uint32 form);
 
+/* A hint for an analyzer_form soon to come. */
+extern void analyzer_prefetch_form(const Analyzer *analyzer, uint32 form);
+
 /* The bytes that the cache of forms holds. */
 extern Size analyzer_memory(const Analyzer *analyzer);
 
