@@ -195,7 +195,7 @@ def test_searches_that_are_cancelled_or_rolled_back_leak_nothing(db):
     index_many_notes(db, 20_000)
     sync(db)
     endless = """SELECT count(*) FROM generate_series(1, 100000) AS n,
-                     sync_index.search('d', 'common ' || n, top => NULL)"""
+                     sync_index.search('d', 'common ' || n % 3, top => NULL)"""
 
     def abandon_searches():
         db.run("SAVEPOINT s; DECLARE open CURSOR FOR SELECT sync_index.search('d', 'common')")
@@ -204,6 +204,8 @@ def test_searches_that_are_cancelled_or_rolled_back_leak_nothing(db):
             db.run(f"SET LOCAL statement_timeout = 5; {endless}")
         db.run("ROLLBACK TO s; RELEASE s")
 
+    # The caches of words and pages must be full, however far a cancelled statement gets.
+    assert len(hits(db, "common 0 1 2")) == 20_000
     db.run("BEGIN")
     abandon_searches()
     memory = memory_in_use(db)

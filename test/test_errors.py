@@ -104,6 +104,25 @@ def test_a_rescan_tries_again(db):
     assert (sync(db, rescan=True)["inserted"], failing(db)) == (1, [])
 
 
+@pytest.mark.parametrize("has_join", [False, True])
+@pytest.mark.parametrize("divisor", [0, 1])
+@pytest.mark.parametrize("options", METHODS)
+def test_a_null_key_fails_the_run_whatever_else_is_wrong(db, options, divisor, has_join):
+    db.run(ITEMS + "; ALTER TABLE notes DROP CONSTRAINT notes_pkey, REPLICA IDENTITY FULL")
+    db.run("ALTER TABLE notes ALTER id DROP NOT NULL; CREATE TABLE tags (id int PRIMARY KEY)")
+    define(db, fields=FIELDS, key=["id"], where_clause="body <> 'draft'", **options)
+    if has_join:
+        call(db, "add_join", "d", "notes", "tags", ["id"], join_on="tags.id = notes.n")
+    build(db)
+    db.run("UPDATE notes SET n = %s, at = now() WHERE id = 7", divisor)
+    db.run("INSERT INTO notes VALUES (NULL, 'draft', 1)")
+    sync(db)
+    assert failing(db) == ([] if divisor else [7])
+    db.run("UPDATE notes SET body = 'apple', at = now() WHERE id IS NULL")
+    with raises("23502", "null in its key"):
+        sync(db)
+
+
 def test_a_key_over_the_limit(db):
     db.run("CREATE TABLE notes (id text, body text)")
     db.run("INSERT INTO notes VALUES ('a', 'apple'), (repeat('k', 9000), 'apple')")

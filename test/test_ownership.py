@@ -151,6 +151,23 @@ def test_a_callers_custom_settings_change_nothing(db, alice):
     assert db.value("SHOW app.hide") == "apple"
 
 
+def test_a_setting_that_only_the_caller_has_is_null(db, alice, connect):
+    db.run(
+        """CREATE VIEW mine AS SELECT * FROM notes
+           WHERE body = coalesce(current_setting('app.word', true), body);
+           GRANT SELECT ON mine TO alice"""
+    )
+    define(alice, "mine", domain="view", key=["id"])
+    for statement in ["SET app.word = 'apple'", "RESET app.word"]:
+        db.run(statement)
+        assert build(db, "view")["inserted"] == 3
+    db.run(f"ALTER DATABASE {db.database} SET app.word = 'banana'")
+    caller = connect()
+    caller.run("SET app.word = 'apple'")
+    sync(caller, "view")
+    assert hits(caller, "*", "view") == [2]
+
+
 def test_a_build_that_a_policy_would_cut_short_is_an_error(db, alice):
     db.run("ALTER TABLE notes ENABLE ROW LEVEL SECURITY; CREATE POLICY one ON notes USING (id = 1)")
     with raises(DENIED, "BYPASSRLS"):

@@ -148,6 +148,17 @@ def test_a_restored_database_searches_at_once_and_then_heals(db, restore, option
     assert sync(db) == dict(read=1, updated=1)
 
 
+def test_a_materialized_view_that_is_restored_after_the_definitions(db, restore):
+    db.run(NOTES + "; CREATE MATERIALIZED VIEW late AS SELECT id, body FROM notes GROUP BY id")
+    define(db, "late", key=["id"])
+    build(db)
+    restored = restore(db)
+    assert sync(restored) == dict(read=3, unchanged=3, rescanned=["late"])
+    restored.run("ALTER MATERIALIZED VIEW late RENAME TO later")
+    assert sync(restored)["unchanged"] == 3
+    assert hits(restored, "apple") == [1]
+
+
 def test_a_dump_by_a_role_that_can_only_read(db, restore):
     index_notes(db)
     db.run("CREATE ROLE backup LOGIN IN ROLE pg_read_all_data")

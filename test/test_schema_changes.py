@@ -73,6 +73,34 @@ def test_values_that_change_with_no_ordinary_write(db, ddl):
     assert_follows_the_wal(db)
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "status = 'open'",
+        "status IN ('open', 'on, \"hold\"')",
+        "status NOT IN ('hidden', 'NULL')",
+        "status = ANY ('{open}')",
+        "status IS DISTINCT FROM 'hidden'",
+        "coalesce(status, 'open') <> 'hidden'",
+        "nullif(status, 'hidden') IS NOT NULL",
+        "CASE status WHEN 'hidden' THEN false ELSE true END",
+    ],
+)
+def test_literals_follow_a_column_to_its_new_type(db, condition):
+    index_notes(db, where_clause=condition)
+    db.run("ALTER TABLE notes ALTER status DROP DEFAULT")
+    db.run("UPDATE notes SET status = 'hidden' WHERE id = 2")
+    for kind in ["first", "second"]:
+        db.run(f"""CREATE TYPE {kind} AS ENUM ('open', 'on, "hold"', 'hidden', 'NULL')""")
+        db.run(f"ALTER TABLE notes ALTER status TYPE {kind} USING status::text::{kind}")
+        sync(db)
+        assert hits(db, "*") == [1, 3]
+    db.run("ALTER TYPE second RENAME VALUE 'hidden' TO 'gone'")
+    db.run("ALTER TYPE second RENAME VALUE 'open' TO 'new'")
+    db.run("ALTER TABLE notes ALTER status TYPE text; DROP TYPE first, second")
+    assert sync(db) == dict(read=2, unchanged=2, rescanned=["notes"])
+
+
 def test_an_enum_label_is_renamed(db):
     db.run("CREATE TYPE mood AS ENUM ('glad'); CREATE TABLE notes (id int PRIMARY KEY, body mood)")
     db.run("INSERT INTO notes VALUES (1, 'glad')")
@@ -218,6 +246,9 @@ def test_generated_columns(db, kind, key):
     db.run(PENDING)
     assert changes(sync(db)) == dict(updated=1, deleted=1)
     assert hits(db, "+apricot +tag") == [1 if key == "id" else 2]
+    if db.value("SELECT current_setting('server_version_num')::int") >= 170000:
+        db.run("ALTER TABLE notes ALTER tagged SET EXPRESSION AS (body || ' label')")
+        assert changes(sync(db)) == dict(updated=2)
 
 
 @pytest.mark.parametrize("manner", ["", "CONCURRENTLY"])

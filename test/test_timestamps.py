@@ -159,6 +159,12 @@ def test_overlap_allows_for_an_applications_slow_clock(db):
     assert changes(sync(db, rescan=True)) == dict(updated=1)
 
 
+def test_an_overlap_longer_than_the_calendar(db):
+    index_stamped(db, overlap="1000000 years")
+    db.run("UPDATE notes SET body = 'new', stamp = '1980-01-01' WHERE id = 1")
+    assert changes(sync(db)) == dict(updated=1)
+
+
 @pytest.mark.parametrize("stamp_type", ["timestamptz", "timestamp", "date"])
 def test_time_zones_and_date_styles_change_between_runs(db, connect, stamp_type):
     db.run(

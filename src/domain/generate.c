@@ -1,9 +1,11 @@
 #include "postgres.h"
 
+#include "access/htup_details.h"
 #include "catalog/pg_type.h"
 #include "nodes/nodeFuncs.h"
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
+#include "utils/syscache.h"
 
 #include "compat.h"
 #include "domain/generate.h"
@@ -237,6 +239,33 @@ generate_keys(const PartPlan *plan)
     Statement *statement = select_own_keys(plan->part);
 
     appendStringInfoString(&statement->text, filter_sql(statement, plan, NULL));
+    return statement;
+}
+
+static bool
+may_be_null(const PartPlan *plan, int position)
+{
+    AttrNumber column = plan_plain_column(plan, KEY_COLUMNS, position);
+    HeapTuple tuple = SearchSysCacheCopyAttNum(plan->part->relation, column);
+
+    return tuple == NULL || !((Form_pg_attribute) GETSTRUCT(tuple))->attnotnull;
+}
+
+Statement *
+generate_null_keys(const PartPlan *plan)
+{
+    const char *has_null = NULL;
+
+    foreach_ptr (Column, column, plan->part->columns[KEY_COLUMNS])
+        if (may_be_null(plan, foreach_current_index(column)))
+            has_null = psprintf("(%s IS NULL OR %s)", column->sql, has_null ? has_null : "false");
+    if (has_null == NULL)
+        return NULL;
+
+    Statement *statement = select_own_keys(plan->part);
+    const char *filter = filter_sql(statement, plan, has_null);
+
+    statement_add(statement, "%s AND %s", has_null, filter);
     return statement;
 }
 

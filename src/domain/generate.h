@@ -29,10 +29,13 @@ extern Statement *generate_rows(const PartPlan *plan, const Selection *selection
 /* The same for a change table: each key's latest entry, unless that says that it is deleted. */
 extern Statement *generate_latest_entries(const PartPlan *plan);
 
-/* The rest select keys alone. These four select the part's own: */
+/* The rest select keys alone. These five select the part's own: */
 
 /* of every row that it selects; */
 extern Statement *generate_keys(const PartPlan *plan);
+
+/* of those of them with a null in the key (NULL if there can be none); */
+extern Statement *generate_null_keys(const PartPlan *plan);
 
 /* of the rows in its window, or of only those that it does not select (NULL if there are none); */
 extern Statement *generate_window_keys(const PartPlan *plan, bool only_unselected);

@@ -5,7 +5,10 @@
 #include "access/table.h"
 #include "catalog/namespace.h"
 #include "catalog/pg_db_role_setting.h"
+#include "catalog/pg_type.h"
 #include "miscadmin.h"
+#include "nodes/makefuncs.h"
+#include "nodes/nodeFuncs.h"
 #include "utils/array.h"
 #include "utils/builtins.h"
 #include "utils/fmgroids.h"
@@ -117,6 +120,40 @@ forget_callers_settings(void)
         }
         set_setting(setting->name, value);
     }
+}
+
+static bool
+is_emptied(const Const *name)
+{
+    if (!IsA(name, Const) || name->constisnull)
+        return false;
+
+    const char *setting = TextDatumGetCString(name->constvalue);
+
+    return (GetConfigOptionFlags(setting, true) & GUC_CUSTOM_PLACEHOLDER) &&
+           GetConfigOptionByName(setting, NULL, false)[0] == '\0' &&
+           database_setting(setting) == NULL;
+}
+
+static Node *
+unset_emptied(Node *node, void *context)
+{
+    const FuncExpr *call = (FuncExpr *) node;
+
+    if (node == NULL)
+        return NULL;
+    if (IsA(node, Query))
+        return (Node *) query_tree_mutator((Query *) node, unset_emptied, context, 0);
+    if (IsA(node, FuncExpr) && call->funcid == F_CURRENT_SETTING_TEXT_BOOL &&
+        is_emptied(linitial(call->args)))
+        return (Node *) makeNullConst(TEXTOID, -1, call->funccollid);
+    return expression_tree_mutator(node, unset_emptied, context);
+}
+
+List *
+owner_unset_emptied_settings(List *queries)
+{
+    return (List *) unset_emptied((Node *) queries, NULL);
 }
 
 static Caller

@@ -19,6 +19,12 @@ extern Caller owner_enter_to_define(const Domain *domain);
 
 extern void owner_leave(Caller caller);
 
+/*
+ * A custom setting that the session has ever set cannot be unset, only emptied. Returns the queries
+ * with current_setting(name, true) giving NULL for such a one, as it does in any other session.
+ */
+extern List *owner_unset_emptied_settings(List *queries);
+
 /* These two last until AtEOXact_GUC(false, result). */
 
 /* Gives values and names their standard spellings. */

@@ -58,6 +58,17 @@ set_columns(Row *row, const char *option, const List *columns)
     row_set_texts(row, option, texts);
 }
 
+/* A restore makes some materialized views only after it has loaded the definitions. */
+static Oid
+read_relation(const Row *row)
+{
+    Oid relation = column_ref_relation(row_get(row, "relation"));
+
+    if (OidIsValid(relation) || !row_has(row, "relation_name"))
+        return relation;
+    return stored_relation(row_text(row, "relation_name"));
+}
+
 Part *
 part_of_row(Row *row)
 {
@@ -72,7 +83,7 @@ part_of_row(Row *row)
     part->number = DatumGetInt16(row_get(row, "number"));
     part->name = row_text(row, "name");
     if (row_has(row, "relation"))
-        part->relation = column_ref_relation(row_get(row, "relation"));
+        part->relation = read_relation(row);
     for (ColumnList list = 0; list < COLUMN_LIST_COUNT; list++)
         part->columns[list] = read_columns(row, column_list_names[list]);
     for (SqlOption option = 0; option < SQL_OPTION_COUNT; option++)

@@ -14,6 +14,7 @@
 #include "attempt.h"
 #include "compat.h"
 #include "domain/generate.h"
+#include "domain/owner.h"
 #include "domain/plan.h"
 #include "domain/tracking.h"
 
@@ -57,7 +58,8 @@ plan_prepare(const Part *part, const Statement *statement, const Parameters *par
 {
     Node *query = (Node *) plan_parse(part, statement);
 
-    return statement_rewrite((Query *) parameters_bind(query, parameters, last_build_time, NULL));
+    return owner_unset_emptied_settings(
+        statement_rewrite((Query *) parameters_bind(query, parameters, last_build_time, NULL)));
 }
 
 Node *

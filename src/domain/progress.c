@@ -4,8 +4,9 @@
 
 #include "domain/parameters.h"
 #include "domain/progress.h"
+#include "operate/worker.h"
 
-static const Interval default_overlap = {.time = USECS_PER_MINUTE};
+#define DEFAULT_OVERLAP USECS_PER_MINUTE
 
 Progress *
 progress_read(const Domain *domain, const Part *part)
@@ -53,7 +54,9 @@ progress_store(const Domain *domain, const Part *part, Progress *progress)
 TimestampTz
 progress_last_build_time(const Progress *progress, const Part *part)
 {
-    return DatumGetTimestampTz(
-        DirectFunctionCall2(timestamptz_mi_interval, TimestampTzGetDatum(progress->watermark),
-                            PointerGetDatum(part->overlap ? part->overlap : &default_overlap)));
+    if (progress->watermark == OPEN_WINDOW)
+        return OPEN_WINDOW;
+    return progress->watermark - (part->overlap
+                                      ? interval_microseconds(PointerGetDatum(part->overlap))
+                                      : DEFAULT_OVERLAP);
 }

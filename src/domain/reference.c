@@ -157,6 +157,14 @@ language_named(const char *name)
 }
 
 Oid
+stored_relation(const char *name)
+{
+    List *names = split_name(name);
+
+    return get_relname_relid(llast(names), get_namespace_oid(linitial(names), true));
+}
+
+Oid
 stored_type(const char *name)
 {
     List *names = split_name(name);

@@ -44,7 +44,8 @@ extern Oid language_named(const char *name);
 extern Oid role_named(const char *name);
 
 /* For names from the functions above. They need no right on the schema. */
-extern Oid stored_type(const char *name); /* InvalidOid if it is gone */
+extern Oid stored_relation(const char *name); /* InvalidOid if it is gone */
+extern Oid stored_type(const char *name);     /* likewise */
 extern Oid stored_language(const char *name);
 
 #endif

@@ -20,6 +20,7 @@
 
 #include "attempt.h"
 #include "compat.h"
+#include "domain/literals.h"
 #include "domain/owner.h"
 #include "domain/reference.h"
 #include "domain/resolve.h"
@@ -100,7 +101,14 @@ parse_statement(const Fragment *fragment)
     return query;
 }
 
-/* The grammar that reads an expression would also take the rest of a SELECT after it. */
+static bool
+is_bare_star(const ResTarget *target)
+{
+    return IsA(target->val, ColumnRef) &&
+           IsA(linitial(((ColumnRef *) target->val)->fields), A_Star);
+}
+
+/* The grammar that reads an expression would also take a *, and the rest of a SELECT after it. */
 static ResTarget *
 one_expression(const Fragment *fragment)
 {
@@ -110,6 +118,7 @@ one_expression(const Fragment *fragment)
 
     bare->targetList = select->targetList;
     if (list_length(select->targetList) != 1 || !equal(select, bare) ||
+        is_bare_star(linitial(select->targetList)) ||
         (linitial_node(ResTarget, select->targetList)->name &&
          !(fragment->column && spelling_ends_with_as_name(fragment->text))))
         ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
@@ -350,49 +359,13 @@ resolve_part(Part *part, const Part *parent)
     return resolution;
 }
 
-static void
-untype_literal(Node *literal, const Node *other)
-{
-    Const *value = (Const *) literal;
-    Oid output;
-    bool is_varlena;
-
-    if (!IsA(value, Const) || value->constisnull || !IsA(other, Var) ||
-        exprType(other) != value->consttype ||
-        (value->consttype != TEXTOID && !type_is_enum(value->consttype)))
-        return;
-    getTypeOutputInfo(value->consttype, &output, &is_varlena);
-    *value =
-        *makeConst(UNKNOWNOID, -1, InvalidOid, -2,
-                   CStringGetDatum(OidOutputFunctionCall(output, value->constvalue)), false, false);
-}
-
-/* status = 'open' still parses once the column has become an enum; with 'open'::text it would not.
- */
-static bool
-untype_literals(Node *node, void *context)
-{
-    if (node == NULL)
-        return false;
-    if (IsA(node, Query))
-        return query_tree_walker((Query *) node, untype_literals, context, 0);
-    if (IsA(node, OpExpr) && list_length(((OpExpr *) node)->args) == 2)
-    {
-        List *operands = ((OpExpr *) node)->args;
-
-        untype_literal(linitial(operands), lsecond(operands));
-        untype_literal(lsecond(operands), linitial(operands));
-    }
-    return expression_tree_walker(node, untype_literals, context);
-}
-
 static char *
 render(const Fragment *fragment)
 {
     PlannedStmt *relations = makeNode(PlannedStmt);
     List *aliases = NIL;
 
-    untype_literals(fragment->tree, NULL);
+    literals_untype(fragment->tree);
     if (is_statement(fragment))
     {
         char *sql = pg_get_querydef((Query *) fragment->tree, false);

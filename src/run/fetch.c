@@ -106,3 +106,20 @@ fetch_keys(const Run *run, const PartPlan *plan, const Statement *statement,
         statement_run(plan_prepare(plan->part, statement, &run->parameters, last_build_time),
                       run->snapshot, visit_row_as_key, &(KeyFetch){plan->key, visit, context});
 }
+
+static void
+require_key(TupleTableSlot *row, void *plan)
+{
+    fetch_required_key(plan, row, 0);
+}
+
+void
+fetch_refuse_null_keys(const SourceRun *source)
+{
+    PartPlan *plan = source_root(source)->plan;
+    const Statement *statement = generate_null_keys(plan);
+
+    if (statement)
+        statement_run(plan_prepare(plan->part, statement, &source->run->parameters, OPEN_WINDOW),
+                      source->run->snapshot, require_key, plan);
+}

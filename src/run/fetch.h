@@ -16,6 +16,10 @@ extern void fetch_documents(const SourceRun *source, const Selection *selection,
 extern void fetch_keys(const Run *run, const PartPlan *plan, const Statement *statement,
                        TimestampTz last_build_time, KeyVisitor visit, void *context);
 
+/* For a source that is read by key, which would pass over a row whose key is null: raises if any.
+ */
+extern void fetch_refuse_null_keys(const SourceRun *source);
+
 /* For fetch.c and assemble.c: the row's key, which must not be NULL. */
 extern Key fetch_required_key(const PartPlan *plan, const TupleTableSlot *row, int first_column);
 

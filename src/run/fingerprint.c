@@ -4,6 +4,7 @@
 
 #include "access/genam.h"
 #include "access/htup_details.h"
+#include "access/relation.h"
 #include "access/table.h"
 #include "access/xlog.h"
 #include "catalog/pg_class.h"
@@ -14,6 +15,7 @@
 #include "utils/catcache.h"
 #include "utils/fmgroids.h"
 #include "utils/lsyscache.h"
+#include "utils/rel.h"
 #include "utils/syscache.h"
 #include "utils/typcache.h"
 
@@ -98,6 +100,23 @@ add_attachment(uint64 *hash, Relation inheritance, Oid relation)
     systable_endscan(scan);
 }
 
+/* A virtual column's expression can be replaced with no rewrite, and is not in the parsed SQL. */
+static void
+add_virtual_columns(uint64 *hash, Oid oid)
+{
+    Relation relation = relation_open(oid, AccessShareLock);
+    TupleDesc columns = RelationGetDescr(relation);
+
+    for (int i = 0; columns->constr && i < columns->constr->num_defval; i++)
+    {
+        const AttrDefault *expression = &columns->constr->defval[i];
+
+        if (TupleDescAttr(columns, expression->adnum - 1)->attgenerated == 'v')
+            add_string(hash, expression->adbin);
+    }
+    relation_close(relation, NoLock);
+}
+
 static void
 add_relations(uint64 *hash, const List *relations)
 {
@@ -115,6 +134,7 @@ add_relations(uint64 *hash, const List *relations)
         add_number(hash, ((Form_pg_class) GETSTRUCT(tuple))->relfilenode);
         ReleaseSysCache(tuple);
         add_attachment(hash, inheritance, oid);
+        add_virtual_columns(hash, oid);
     }
     table_close(inheritance, AccessShareLock);
 }

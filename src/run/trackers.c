@@ -124,6 +124,9 @@ trackers_find_changed(const SourceRun *source, KeySet *keys)
 
         if (plan->parent == NULL)
         {
+            /* The WAL shows a null key by a rescan; a window of keys does not show it. */
+            if (plan->watch == NULL && !trackers_read_window_directly(source))
+                fetch_refuse_null_keys(source);
             find_changed_rows(source, part, keys);
             continue;
         }

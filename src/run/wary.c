@@ -83,6 +83,7 @@ wary_all_keys(const SourceRun *source)
     const PartPlan *plan = source_root(source)->plan;
     KeySet *keys = key_set_create();
 
+    fetch_refuse_null_keys(source);
     fetch_keys(source->run, plan, generate_keys(plan), OPEN_WINDOW, key_set_add, keys);
     return keys;
 }
