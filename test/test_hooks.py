@@ -126,6 +126,26 @@ def test_a_hook_that_catches_an_error(db, calls):
     assert len(calls()) == 3000
 
 
+@pytest.mark.parametrize("has_join", [False, True])
+@pytest.mark.parametrize(
+    "change", ["id TYPE text", "body TYPE int USING 7", "status TYPE int USING 7"]
+)
+def test_a_hook_that_changes_a_type_fails_the_run(db, calls, change, has_join):
+    db.run("ALTER TABLE notes ALTER status DROP DEFAULT")
+    define(db, attributes=["status"], replace=True)
+    if has_join:
+        call(db, "add_join", "d", "notes", "calls", [], key=["n"], join_on="calls.n = 0")
+    set_hook(db, "before_build", f"ALTER TABLE notes ALTER {change}")
+    with raises("55006", change.split()[0], "changed during the run"):
+        sync(db)
+
+
+def test_a_hook_creates_tables_in_public(db, calls):
+    set_hook(db, "after_build", "CREATE TABLE last_run AS SELECT run.kind")
+    sync(db)
+    assert db.value("SELECT kind FROM public.last_run") == "sync"
+
+
 def test_a_hook_must_be_a_function_that_fits(db, calls):
     for name in ["missing", "lower"]:
         with raises("42883", name, "after_build"):

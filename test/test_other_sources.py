@@ -74,6 +74,18 @@ def test_only_the_owner_and_readers_may_search(db, connect, define_other):
     assert hits(bob, "apple") == [1]
 
 
+def test_a_name_means_its_latest_expression_beside_documents_that_are_kept(db):
+    db.run("CREATE TABLE notes AS SELECT 1 AS id, 'apple' AS body, 'pear' AS spare")
+    for column, is_kept in [("body", False), ("spare", True), ("body", False)]:
+        named = [f"{column} AS fruit"]
+        define(db, fields=named, attributes=named, key=["id"], detect_deletes=False, replace=True)
+        sync(db)
+        if is_kept:
+            db.run("UPDATE notes SET id = 2")
+    assert (hits(db, "pear"), hits(db, "fruit:apple")) == ([1], [2])
+    assert hits(db, "*", filter='{"fruit": "apple"}') == [2]
+
+
 def test_a_file(db):
     path = db.server.folder / "notes.csv"
     path.write_text("1,apple\n2,banana\n")

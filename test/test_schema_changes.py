@@ -147,6 +147,23 @@ def test_a_dropped_column_is_named(db, column):
     assert column in db.value("SELECT sources::text FROM sync_index.sources")
 
 
+@pytest.mark.parametrize("column", ["size", "stamp", "since"])
+def test_a_type_that_cannot_be_used_is_named(db, column):
+    db.run("CREATE TABLE notes (id int PRIMARY KEY, body text, size int, stamp date, since date)")
+    define(
+        db,
+        attributes=["size"],
+        timestamp_column="stamp",
+        valid_time=["since", "NULL::date AS until"],
+    )
+    build(db)
+    db.run(f"ALTER TABLE notes ALTER {column} TYPE jsonb USING NULL")
+    with raises("42804", f'"{column}"', 'source "notes"', "jsonb"):
+        sync(db)
+    status = db.row("SELECT health, problem FROM sync_index.status")
+    assert status.health == "broken" and column in status.problem
+
+
 def test_a_column_is_dropped_and_added_again(db):
     index_notes(db)
     db.run(PENDING)

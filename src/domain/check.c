@@ -143,6 +143,22 @@ wanted_type(const Part *part, ColumnList list, Oid type)
     return NULL;
 }
 
+void
+check_types(const PartPlan *plan)
+{
+    for (ColumnList list = 0; list < COLUMN_LIST_COUNT; list++)
+        foreach_ptr (Column, column, list == FIELD_COLUMNS ? NIL : plan->part->columns[list])
+        {
+            Oid type = exprType(plan_expression(plan, list, foreach_current_index(column)));
+            const char *wanted = wanted_type(plan->part, list, getBaseType(type));
+
+            if (wanted)
+                refuse(ERRCODE_DATATYPE_MISMATCH, psprintf("It must be %s.", wanted),
+                       "\"%s\" in %s of %s is of type %s", column->name, column_list_names[list],
+                       part_label(plan->part), format_type_be(type));
+        }
+}
+
 static void
 check_no_window(const PartPlan *plan, Node *tree, const char *option, const Parameters *parameters)
 {
@@ -159,16 +175,8 @@ check_columns(const PartPlan *plan, ColumnList list, const Parameters *parameter
 {
     check_names(plan->part, list);
     foreach_ptr (Column, column, plan->part->columns[list])
-    {
-        Node *expression = plan_expression(plan, list, foreach_current_index(column));
-        const char *wanted = wanted_type(plan->part, list, getBaseType(exprType(expression)));
-
-        if (wanted)
-            refuse(ERRCODE_DATATYPE_MISMATCH, psprintf("It must be %s.", wanted),
-                   "\"%s\" in %s is of type %s", column->name, column_list_names[list],
-                   format_type_be(exprType(expression)));
-        check_no_window(plan, expression, column_list_names[list], parameters);
-    }
+        check_no_window(plan, plan_expression(plan, list, foreach_current_index(column)),
+                        column_list_names[list], parameters);
 }
 
 static void
@@ -238,6 +246,7 @@ check_statements(void *context)
 void
 check_plan(const PartPlan *plan, const Parameters *parameters)
 {
+    check_types(plan);
     for (ColumnList list = 0; list < COLUMN_LIST_COUNT; list++)
         check_columns(plan, list, parameters);
     if (plan->link)

@@ -12,4 +12,7 @@ extern void check_options(const Domain *domain, const Part *part);
 /* Once it is planned, within owner_enter: its types, its SQL, and the owner's rights. */
 extern void check_plan(const PartPlan *plan, const Parameters *parameters);
 
+/* The part of that which a migration can undo with the SQL still parsing. */
+extern void check_types(const PartPlan *plan);
+
 #endif

@@ -146,6 +146,13 @@ take_free_number(Bitmapset **taken)
     return number;
 }
 
+static bool
+may_keep_old_documents(const Domain *domain, const Part *source)
+{
+    return part_is_change_table(source) || !source->detect_deletes ||
+           !DatumGetBool(row_get(domain->definition, "drop_before_build"));
+}
+
 /* A number stays with one expression for as long as the index may hold its values. */
 static void
 number_columns(const Domain *domain, const Part *part, const Part *old, ColumnList list)
@@ -154,6 +161,9 @@ number_columns(const Domain *domain, const Part *part, const Part *old, ColumnLi
         layout_numbers(domain, part->source, list == FIELD_COLUMNS ? ITEM_FIELD : ITEM_ATTRIBUTE);
     List *new_columns = list_copy(part->columns[list]);
 
+    /* An old expression stays in the layout, and a search takes a name for its highest number. */
+    if (may_keep_old_documents(domain, part_with_id(domain, part->source)))
+        taken = bms_add_range(taken, 0, bms_prev_member(taken, -1));
     foreach_ptr (Part, other, domain->parts)
         foreach_ptr (Column, column,
                      other != part && other->source == part->source ? other->columns[list] : NIL)

@@ -7,6 +7,7 @@
 
 #include "attempt.h"
 #include "compat.h"
+#include "domain/check.h"
 #include "domain/definition.h"
 #include "domain/generate.h"
 #include "domain/owner.h"
@@ -73,6 +74,7 @@ describe_plan(void *context)
     Caller caller = owner_enter(domain);
     PartPlan *plan = plan_with_ancestors(domain, description->part, &parameters);
 
+    check_types(plan);
     for (PartPlan *above = plan; above; above = (PartPlan *) above->parent)
         plan_read_moments(above, &parameters);
     row_set_text(description->result, "tracking", tracking_names[plan->tracking]);

@@ -22,8 +22,8 @@
 
 /* Every setting that changes how SQL is read or what a value looks like. */
 static const char *const fixed_settings[][2] = {
-    /* Source SQL is parsed with less; this is for the bodies of the functions that it calls. */
-    {"search_path", "pg_catalog, public, pg_temp"},
+    /* For the bodies of functions. Left unnamed, pg_catalog comes first and is never created in. */
+    {"search_path", "public, pg_temp"},
     {"DateStyle", "ISO, MDY"},
     {"IntervalStyle", "postgres"},
     {"timezone_abbreviations", "Default"},

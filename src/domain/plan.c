@@ -70,6 +70,56 @@ plan_expression(const PartPlan *plan, ColumnList list, int position)
     return (Node *) list_nth_node(TargetEntry, plan->probe->targetList, position)->expr;
 }
 
+/* The query's columns from `*column` on must have the types of the list's. */
+static void
+expect_types(const PartPlan *plan, ColumnList list, const Query *query, int *column)
+{
+    foreach_ptr (Column, defined, plan->part->columns[list])
+    {
+        Oid planned = exprType(plan_expression(plan, list, foreach_current_index(defined)));
+        Oid type =
+            exprType((Node *) list_nth_node(TargetEntry, query->targetList, (*column)++)->expr);
+
+        if (type != planned && getBaseType(type) != getBaseType(planned))
+            ereport(
+                ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+                errmsg("the type of \"%s\" of %s changed during the run", defined->name,
+                       part_label(plan->part)),
+                errhint("Change it outside the domain's hooks and source SQL, and sync again."));
+    }
+}
+
+static void
+expect_chain_keys(const PartPlan *plan, const Query *query, int *column)
+{
+    if (plan->parent)
+        expect_chain_keys(plan->parent, query, column);
+    expect_types(plan, KEY_COLUMNS, query, column);
+}
+
+List *
+plan_prepare_rows(const PartPlan *plan, const Statement *statement, const Parameters *parameters,
+                  TimestampTz last_build_time)
+{
+    List *queries = plan_prepare(plan->part, statement, parameters, last_build_time);
+    int column = 0;
+
+    expect_chain_keys(plan, linitial(queries), &column);
+    expect_types(plan, FIELD_COLUMNS, linitial(queries), &column);
+    expect_types(plan, ATTRIBUTE_COLUMNS, linitial(queries), &column);
+    return queries;
+}
+
+List *
+plan_prepare_keys(const PartPlan *plan, const Statement *statement, const Parameters *parameters,
+                  TimestampTz last_build_time)
+{
+    List *queries = plan_prepare(plan->part, statement, parameters, last_build_time);
+
+    expect_types(plan, KEY_COLUMNS, linitial(queries), &(int){0});
+    return queries;
+}
+
 AttrNumber
 plan_plain_column(const PartPlan *plan, ColumnList list, int position)
 {

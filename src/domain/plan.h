@@ -64,4 +64,13 @@ extern Query *plan_parse(const Part *part, const Statement *statement);
 extern List *plan_prepare(const Part *part, const Statement *statement,
                           const Parameters *parameters, TimestampTz last_build_time);
 
+/*
+ * The same for a statement whose rows are read with the plan's types: those of generate_rows, or
+ * the part's keys. They raise if a hook, or a function that was replaced, has changed a type since.
+ */
+extern List *plan_prepare_rows(const PartPlan *plan, const Statement *statement,
+                               const Parameters *parameters, TimestampTz last_build_time);
+extern List *plan_prepare_keys(const PartPlan *plan, const Statement *statement,
+                               const Parameters *parameters, TimestampTz last_build_time);
+
 #endif

@@ -223,7 +223,7 @@ assemble_documents(const SourceRun *source, const Selection *selection, Document
         part->depth = plan->parent ? assembly->parts[plan->parent->part->number]->depth + 1 : 0;
         assembly->parts[plan->part->number] = part;
         statement_run(
-            plan_prepare(plan->part, generate_rows(plan, selection), &run->parameters, OPEN_WINDOW),
+            plan_prepare_rows(plan, generate_rows(plan, selection), &run->parameters, OPEN_WINDOW),
             run->snapshot, sort_row, part);
     }
     tuplesort_performsort(assembly->sort);

@@ -84,8 +84,8 @@ fetch_documents(const SourceRun *source, const Selection *selection, DocumentVis
                                       ? progress_last_build_time(root->progress, part)
                                       : OPEN_WINDOW;
 
-    statement_run(plan_prepare(part, statement, &run->parameters, last_build_time), run->snapshot,
-                  visit_row_as_document, &fetch);
+    statement_run(plan_prepare_rows(root->plan, statement, &run->parameters, last_build_time),
+                  run->snapshot, visit_row_as_document, &fetch);
 }
 
 static void
@@ -103,7 +103,7 @@ fetch_keys(const Run *run, const PartPlan *plan, const Statement *statement,
            TimestampTz last_build_time, KeyVisitor visit, void *context)
 {
     if (statement)
-        statement_run(plan_prepare(plan->part, statement, &run->parameters, last_build_time),
+        statement_run(plan_prepare_keys(plan, statement, &run->parameters, last_build_time),
                       run->snapshot, visit_row_as_key, &(KeyFetch){plan->key, visit, context});
 }
 
@@ -120,6 +120,6 @@ fetch_refuse_null_keys(const SourceRun *source)
     const Statement *statement = generate_null_keys(plan);
 
     if (statement)
-        statement_run(plan_prepare(plan->part, statement, &source->run->parameters, OPEN_WINDOW),
+        statement_run(plan_prepare_keys(plan, statement, &source->run->parameters, OPEN_WINDOW),
                       source->run->snapshot, require_key, plan);
 }

@@ -4,6 +4,7 @@
 #include "utils/memutils.h"
 
 #include "compat.h"
+#include "domain/check.h"
 #include "run/fetch.h"
 #include "run/hooks.h"
 #include "run/monitor.h"
@@ -48,6 +49,7 @@ source_plan(Run *run, Part *part)
     {
         PartRun *part_run = palloc0(sizeof(PartRun));
 
+        check_types(plan);
         part_run->plan = plan;
         part_run->progress = progress_read(run->domain, plan->part);
         source->parts = lappend(source->parts, part_run);
