@@ -120,6 +120,54 @@ def test_a_run_under_repeatable_read_keeps_what_it_could_not_see(db, connect):
     assert sync(db) == dict(read=1, updated=1)
 
 
+@pytest.mark.parametrize("track", ["timestamp", "logical"])
+@pytest.mark.parametrize(
+    "migration, keys",
+    [
+        ("ALTER TABLE notes ALTER body TYPE text USING body || ''", [1]),
+        ("TRUNCATE notes; INSERT INTO notes VALUES (2, 'apple', '2020-01-01')", [2]),
+        (
+            """CREATE TABLE loaded AS SELECT id + 2 AS id, body, stamp FROM notes;
+               ALTER TABLE loaded ADD PRIMARY KEY (id);
+               ALTER TABLE notes ATTACH PARTITION loaded DEFAULT""",
+            [1, 3],
+        ),
+    ],
+    ids=["rewrite", "reload", "attach"],
+)
+def test_a_snapshot_older_than_a_migration_loses_nothing(db, connect, track, migration, keys):
+    db.run(
+        """CREATE TABLE notes (id int PRIMARY KEY, body text, stamp date) PARTITION BY LIST (id);
+           CREATE TABLE first PARTITION OF notes FOR VALUES IN (1, 2);
+           INSERT INTO notes VALUES (1, 'apple', '2020-01-01')"""
+    )
+    define(db, timestamp_column="stamp", track=track)
+    build(db)
+    db.run("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+    connect().run(migration)
+    sync(db)
+    db.run("COMMIT")
+    sync(db)
+    assert hits(db, "apple") == keys
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT * FROM notes WHERE stamp >= (SELECT last_build_time())",
+        "SELECT notes.* FROM notes, last_build_time() AS since WHERE stamp >= since",
+        "WITH run (t) AS (SELECT last_build_time()) SELECT * FROM notes, run WHERE stamp >= t",
+    ],
+)
+def test_a_stamp_from_another_zone_is_in_a_window_however_that_is_written(db, query):
+    db.run("CREATE TABLE notes (id int, body text, stamp timestamp)")
+    call(db, "create_domain", "d")
+    call(db, "add_query_source", "d", "notes", query, ["id"], ["body"])
+    build(db)
+    db.run("SET TimeZone = 'Etc/GMT+12'; INSERT INTO notes VALUES (1, 'apple', now())")
+    assert sync(db) == dict(read=1, inserted=1)
+
+
 def test_the_caller_writes_after_its_own_sync(db):
     index_stamped(db)
     db.run(f"BEGIN; {OUTLAST_MARGIN}")

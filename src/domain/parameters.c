@@ -20,7 +20,9 @@ typedef struct Binding
     const Parameters *parameters;
     TimestampTz last_build_time;
     ParameterUse *use;
-    int64 slack; /* in the comparison that is being bound */
+    Node *tree;
+    bool is_in_comparison;
+    int64 slack; /* in that comparison */
 } Binding;
 
 PG_FUNCTION_INFO_V1(sync_index_unbound_parameter);
@@ -50,8 +52,11 @@ offset_from_utc(TimestampTz moment)
 static bool
 find_slack(Node *node, Binding *binding)
 {
-    if (node == NULL || IsA(node, Query))
+    if (node == NULL)
         return false;
+    if (IsA(node, Query))
+        return !binding->is_in_comparison &&
+               query_tree_walker((Query *) node, find_slack, binding, 0);
     if (!IsA(node, Var))
         return expression_tree_walker(node, find_slack, binding);
 
@@ -106,7 +111,7 @@ param_constant(const FuncExpr *call, const Parameters *parameters)
 }
 
 static Node *
-bind_call(const FuncExpr *call, const Binding *binding)
+bind_call(const FuncExpr *call, Binding *binding)
 {
     if (call->funcid < FirstNormalObjectId ||
         get_func_namespace(call->funcid) != catalog_namespace())
@@ -117,6 +122,9 @@ bind_call(const FuncExpr *call, const Binding *binding)
     if (strcmp(name, "last_build_time") == 0)
     {
         binding->use->last_build_time = true;
+        /* Passed on under another name, it may be compared with any column. */
+        if (!binding->is_in_comparison && binding->last_build_time != OPEN_WINDOW)
+            find_slack(binding->tree, binding);
         return moment_constant(binding->last_build_time - binding->slack);
     }
     if (strcmp(name, "build_time") == 0)
@@ -149,7 +157,10 @@ bind_node(Node *node, Binding *outer)
     if (value)
         return value;
     if (binding.last_build_time != OPEN_WINDOW && is_comparison(node))
+    {
+        binding.is_in_comparison = true;
         find_slack(node, &binding);
+    }
     return expression_tree_mutator(node, bind_node, &binding);
 }
 
@@ -157,7 +168,7 @@ Node *
 parameters_bind(Node *tree, const Parameters *parameters, TimestampTz last_build_time,
                 ParameterUse *use)
 {
-    Binding binding = {parameters, last_build_time, use ? use : &(ParameterUse){0}, 0};
+    Binding binding = {parameters, last_build_time, use ? use : &(ParameterUse){0}, tree};
 
     return bind_node(tree, &binding);
 }

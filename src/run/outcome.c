@@ -1,5 +1,7 @@
 #include "postgres.h"
 
+#include "access/xact.h"
+
 #include "compat.h"
 #include "domain/layout.h"
 #include "run/outcome.h"
@@ -25,6 +27,18 @@ count_documents(SourceRun *source)
     return own->documents;
 }
 
+/*
+ * The fingerprint is of today's tables. A snapshot from before they were rewritten or attached does
+ * not see their rows, and no later window would.
+ */
+static bool
+may_have_missed_rows(const PartRun *part)
+{
+    return IsolationUsesXactSnapshot() && part->plan->tracking == TRACK_TIMESTAMP &&
+           part->progress->watermark != OPEN_WINDOW &&
+           part->fingerprint != part->progress->fingerprint;
+}
+
 /* Returns whether the layout has changed. */
 static bool
 store_progress(SourceRun *source, bool analysis_changed, bool is_in_doubt)
@@ -45,7 +59,8 @@ store_progress(SourceRun *source, bool analysis_changed, bool is_in_doubt)
     foreach_ptr (PartRun, part, source->parts)
     {
         is_changed |= part->fingerprint != part->progress->fingerprint;
-        part->progress->fingerprint = is_in_doubt ? 0 : part->fingerprint;
+        part->progress->fingerprint =
+            is_in_doubt || may_have_missed_rows(part) ? 0 : part->fingerprint;
         if (run->watermark != OPEN_WINDOW)
             part->progress->watermark = run->watermark;
         memcpy(part->progress->moments, part->plan->moments, sizeof(part->plan->moments));
