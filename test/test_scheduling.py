@@ -337,6 +337,20 @@ def test_the_worker_keeps_nothing_waiting(worker_server, new_database):
     assert not Path(f"/proc/{pid}").exists()
 
 
+def test_a_worker_that_is_never_idle_lets_its_database_be_copied(worker_server, new_database):
+    db = new_database(worker_server)
+    db.run(NOTES)
+    define(db, track="checksum")
+    call(db, "alter_domain", "d", sync_every="100 ms")
+    wait_until(lambda: hits(db, "apple") == [1], "it is built")
+    db.close()
+    admin = worker_server.connect()
+    admin.run(f"CREATE DATABASE copy TEMPLATE {db.database}")
+    wait_until(lambda: admin.value(f"{WORKERS} AND datname = %s", db.database), "it is back")
+    admin.run(f"ALTER DATABASE {db.database} RENAME TO renamed")
+    becomes_searchable(worker_server.connect("renamed"), "later")
+
+
 def test_the_worker_gives_up_wal_that_other_databases_write(worker_server, new_database):
     db = new_database(worker_server)
     db.run(NOTES)

@@ -2,12 +2,14 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "catalog/pg_database.h"
 #include "commands/extension.h"
 #include "miscadmin.h"
 #include "pgstat.h"
 #include "postmaster/bgworker.h"
 #include "postmaster/interrupt.h"
 #include "storage/ipc.h"
+#include "storage/lock.h"
 #include "tcop/tcopprot.h"
 #include "utils/guc.h"
 #include "utils/memutils.h"
@@ -194,6 +196,19 @@ serve_once(RosterEntry *entry, MemoryContext memory)
     pg_usleep(pass.is_held_up ? BUSY_RETRY : PAUSE_MS * 1000);
 }
 
+/* Copying, renaming or moving a database locks it, and then waits 5 seconds for its sessions. */
+static bool
+is_database_wanted(void)
+{
+    LOCKTAG database;
+
+    SET_LOCKTAG_OBJECT(database, InvalidOid, DatabaseRelationId, MyDatabaseId, 0);
+    if (LockAcquire(&database, RowExclusiveLock, true, true) == LOCKACQUIRE_NOT_AVAIL)
+        return true;
+    LockRelease(&database, RowExclusiveLock, true);
+    return false;
+}
+
 /* Returns false if nothing is due soon. */
 static bool
 await_work(const RosterEntry *entry)
@@ -218,7 +233,7 @@ await_work(const RosterEntry *entry)
 
         TimestampTz now = GetCurrentTimestamp();
 
-        if (roster->is_short_of_workers)
+        if (roster->is_short_of_workers || is_database_wanted())
             return false;
         if (due_at <= now)
             return true;
