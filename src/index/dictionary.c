@@ -30,9 +30,9 @@ dictionary_entry(const RecordCursor *cursor)
 }
 
 TermEntry
-dictionary_find(RecordCursor *cursor, Key key)
+dictionary_find_from(RecordCursor *cursor, uint64 aim, Key key)
 {
-    if (records_seek(cursor, key) && key_equals(records_key(cursor), key))
+    if (records_seek_from(cursor, aim, key) && key_equals(records_key(cursor), key))
         return dictionary_entry(cursor);
     return (TermEntry){0};
 }

@@ -48,7 +48,14 @@ dictionary_documents(const RecordCursor *cursor)
     return segment_read_varint(cursor->segment, &offset) >> ENTRY_FLAG_BITS;
 }
 
-extern TermEntry dictionary_find(RecordCursor *cursor, Key key);
+/* `aim` is what records_aim gave for the key. */
+extern TermEntry dictionary_find_from(RecordCursor *cursor, uint64 aim, Key key);
+
+static inline TermEntry
+dictionary_find(RecordCursor *cursor, Key key)
+{
+    return dictionary_find_from(cursor, records_aim(cursor, key), key);
+}
 
 extern void append_joined_row_key(StringInfo buffer, int32 source, uint16 join, Key key);
 extern void append_irregular_word_key(StringInfo buffer, Key word, Key term);

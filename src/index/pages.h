@@ -17,16 +17,22 @@ typedef struct CachedPage
 
 extern CachedPage cached_pages[CACHED_PAGES];
 
+/* A short connection keeps to the table's start: each page of it that is touched costs a fault. */
+extern uint32 cached_page_mask;
+
 extern CachedPage *page_cache_find_displaced(uint64 tag);
 
 /* Returns NULL if the page is not held. */
 static inline CachedPage *
 page_cache_find(uint64 tag)
 {
-    CachedPage *page = &cached_pages[tag % CACHED_PAGES];
+    CachedPage *page = &cached_pages[tag & cached_page_mask];
 
     return likely(page->tag == tag) ? page : page_cache_find_displaced(tag);
 }
+
+/* Whether the page could be stored without evicting another. */
+extern bool page_cache_has_room(uint64 tag);
 
 /* Keeps a copy of `length` bytes, padded with zeros. It can evict any other page. */
 extern CachedPage *page_cache_store(uint64 tag, const uint8 *data, uint32 length);

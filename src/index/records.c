@@ -198,19 +198,25 @@ block_starts_after(RecordCursor *cursor, uint64 block, Key key, uint64 abbreviat
     return key_compare(records_key(cursor), key) > 0;
 }
 
-bool
-records_seek(RecordCursor *cursor, Key key)
+uint64
+records_aim(RecordCursor *cursor, Key key)
 {
     uint64 abbreviation = key_abbreviation(key);
     uint64 block = 0;
 
-    if (cursor->count == 0)
-        return records_next(cursor);
     for (uint64 size = cursor->offsets.length / sizeof(uint64); size > 1; size -= size / 2)
         block += block_starts_after(cursor, block + size / 2, key, abbreviation) ? 0 : size / 2;
     records_prefetch(cursor, Min((block + 1) * RECORDS_PER_BLOCK, cursor->count) - 1);
+    return block;
+}
+
+bool
+records_seek_from(RecordCursor *cursor, uint64 block, Key key)
+{
+    if (cursor->count == 0)
+        return records_next(cursor);
     move_to_block(cursor, block);
-    while (key_compare(records_key(cursor), key) < 0)
+    while (records_key_is_below(cursor, key))
         if (!records_next(cursor))
             return false;
     return true;

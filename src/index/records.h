@@ -55,8 +55,16 @@ extern void records_open(RecordCursor *cursor, Segment *segment, const Section *
 /* These return false at the end. */
 extern bool records_next(RecordCursor *cursor);
 
+/* The halves of records_seek. Between them, the waits for several lists can overlap. */
+extern uint64 records_aim(RecordCursor *cursor, Key key);
+extern bool records_seek_from(RecordCursor *cursor, uint64 aim, Key key);
+
 /* Moves to the first record whose key is `key` or greater. */
-extern bool records_seek(RecordCursor *cursor, Key key);
+static inline bool
+records_seek(RecordCursor *cursor, Key key)
+{
+    return records_seek_from(cursor, records_aim(cursor, key), key);
+}
 
 extern void records_move_to(RecordCursor *cursor, uint64 number);
 
@@ -68,6 +76,16 @@ static inline Key
 records_key(const RecordCursor *cursor)
 {
     return buffer_key(&cursor->key);
+}
+
+/* Neighbours in a list differ within a few bytes, which is too few to call memcmp for. */
+static inline bool
+records_key_is_below(const RecordCursor *cursor, Key key)
+{
+    uint32 shared = key_shared_length(records_key(cursor), key);
+
+    return shared < key.length && (shared == (uint32) cursor->key.len ||
+                                   (uint8) cursor->key.data[shared] < (uint8) key.bytes[shared]);
 }
 
 static inline bool

@@ -8,6 +8,10 @@
 /* Filling the page cache costs about as much as this, and a short connection never gets it back. */
 #define READS_BEFORE_CACHING 32768
 
+/* Copying a page costs as much as this many reads. Arrays that outgrow the cache must not churn it.
+ */
+#define READS_PER_EVICTION 64
+
 void
 segment_damaged(const Segment *segment, const char *problem)
 {
@@ -128,15 +132,13 @@ segment_open(Segment *segment, Store *store, const SegmentInfo *info)
 const uint8 *
 array_fetch(const Array *array, uint64 byte)
 {
-    static uint32 direct_reads;
-
-    if (direct_reads < READS_BEFORE_CACHING)
-    {
-        direct_reads++;
-        return segment_bytes(array->segment, array->offset + byte, sizeof(uint64));
-    }
-
+    static uint64 misses;
     uint64 number = byte / CACHED_PAGE_BYTES;
+
+    if (++misses < READS_BEFORE_CACHING ||
+        (misses % READS_PER_EVICTION != 0 && !page_cache_has_room(array->tag + number)))
+        return segment_bytes(array->segment, array->offset + byte, sizeof(uint64));
+
     uint64 start = number * CACHED_PAGE_BYTES;
     uint32 length = Min(CACHED_PAGE_BYTES, array->length - start);
     const uint8 *data = segment_bytes(array->segment, array->offset + start, length);

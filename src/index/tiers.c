@@ -16,7 +16,7 @@
 /* A run rewrites at most this much, or this many times what it wrote, unless segments pile up. */
 #define MIN_ALLOWANCE_BYTES (512 * 1024)
 #define ALLOWANCE_MULTIPLE 32
-#define MAX_WAITING_SEGMENTS 6
+#define MAX_WAITING_SEGMENTS 2
 
 #define MAX_DELETED_SHARE 0.3
 

@@ -77,6 +77,25 @@ gather_word(Planner *planner, PlannedWord *word, const int *fields)
                 errhint("Use fewer or longer prefixes."));
 }
 
+static void
+look_up(Searcher *searcher, PlannedWord *word, Key term)
+{
+    uint64 aims[MAX_SEGMENTS];
+
+    word->entries = palloc(searcher->view_count * sizeof(TermEntry));
+    foreach_view (view, searcher)
+        aims[view->number] = records_aim(&view->dictionary, term);
+    foreach_view (view, searcher)
+    {
+        TermEntry entry = dictionary_find_from(&view->dictionary, aims[view->number], term);
+
+        word->entries[view->number] = entry;
+        word->documents += entry.documents;
+        if (entry.documents > 0)
+            segment_prefetch(&view->segment, entry.postings, 128);
+    }
+}
+
 static PlannedWord
 plan_word(Planner *planner, const Clause *clause, const int *fields)
 {
@@ -84,17 +103,7 @@ plan_word(Planner *planner, const Clause *clause, const int *fields)
     PlannedWord word = {.clause = clause};
 
     if (clause->kind == CLAUSE_TERM && clause->alternatives == NIL)
-    {
-        word.entries = palloc(searcher->view_count * sizeof(TermEntry));
-        foreach_view (view, searcher)
-        {
-            word.entries[view->number] =
-                dictionary_find(&view->dictionary, term_of_form(&clause->form));
-            word.documents += word.entries[view->number].documents;
-            if (word.entries[view->number].documents > 0)
-                segment_prefetch(&view->segment, word.entries[view->number].postings, 128);
-        }
-    }
+        look_up(searcher, &word, term_of_form(&clause->form));
     if (!word.entries || searcher_hides(searcher))
         gather_word(planner, &word, fields);
     return word;

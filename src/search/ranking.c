@@ -259,6 +259,7 @@ RankedHits
 rank_hits(const Search *search, Order order, int64 wanted)
 {
     Ranking ranking = {.base.take = order.count > 0 ? take_by_order : take_by_score,
+                       .base.needs_scores = true,
                        .searcher = search->searcher,
                        .order = order,
                        .wanted = Min((uint64) wanted, search->searcher->documents)};

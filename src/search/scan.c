@@ -82,7 +82,8 @@ static void
 scan_view(Scan *scan, View *view)
 {
     const QueryPlan *plan = &scan->search->plan;
-    Scorer *scorer = scorer_create(view, plan->root, plan->scale, 0);
+    double scale = scan->collector->needs_scores ? plan->scale : 0;
+    Scorer *scorer = scorer_create(view, plan->root, scale, 0);
 
     if (!scorer)
         return;
@@ -93,7 +94,7 @@ scan_view(Scan *scan, View *view)
         scan->window_size = MAX_WINDOW;
     scan_scores(scan, view, scorer, guess, 0);
     if (scan->collector->minimum < guess)
-        scan_scores(scan, view, scorer_create(view, plan->root, plan->scale, 0), 0, guess);
+        scan_scores(scan, view, scorer_create(view, plan->root, scale, 0), 0, guess);
 }
 
 void

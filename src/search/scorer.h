@@ -58,7 +58,7 @@ struct Scorer
     Score (*guess)(Scorer *scorer, int count);
 };
 
-/* Returns NULL if nothing in the view can match. */
+/* Returns NULL if nothing in the view can match. With a `scale` of 0, each word scores 1. */
 extern Scorer *scorer_create(View *view, const Step *step, double scale, int depth);
 
 extern Scorer *term_scorer_create(View *view, const Step *step, double scale);

@@ -50,6 +50,13 @@ score_some(const TermScorer *scorer, const uint32 *documents, const uint32 *freq
     const Segment *segment = scorer->postings->segment;
     ShortFloat lengths[RUN_CAPACITY];
 
+    /* Reading the lengths is most of the work of a count, and would change nothing. */
+    if (scorer->bm25.weight == 0)
+    {
+        for (int i = 0; i < count; i++)
+            scores[i] = 1;
+        return;
+    }
     for (int i = 0; i < count; i++)
         lengths[i] = segment_document_length(segment, documents[i]);
 #ifdef HAVE_AVX2_PATH

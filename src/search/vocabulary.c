@@ -121,8 +121,7 @@ skip_to_target(Walk *walk)
     RecordCursor *cursor = &walk->cursor;
 
     for (int step = 0; step < STEPS_BEFORE_SEEK; step++)
-        if (!records_next(cursor) ||
-            key_compare(records_key(cursor), buffer_key(&walk->target)) >= 0)
+        if (!records_next(cursor) || !records_key_is_below(cursor, buffer_key(&walk->target)))
             return;
 
     int64 reached = cursor->number;
