@@ -3,7 +3,7 @@ EXTVERSION := $(shell sed -n "s/^default_version = '\(.*\)'/\1/p" $(EXTENSION).c
 MODULE_big = sync_index
 
 # The install script joins each folder's SQL in this order.
-FOLDERS = text index domain capture run search operate exchange
+FOLDERS = text index domain capture run search exchange operate
 SOURCES := $(wildcard src/*.c $(FOLDERS:%=src/%/*.c))
 OBJS = $(SOURCES:.c=.o)
 DECLARATIONS := $(wildcard src/*.sql) $(foreach folder,$(FOLDERS),$(sort $(wildcard src/$(folder)/*.sql)))

@@ -6,6 +6,7 @@
 #include "utils/builtins.h"
 #include "utils/lsyscache.h"
 #include "utils/syscache.h"
+#include "utils/timestamp.h"
 
 #include "compat.h"
 #include "row.h"
@@ -186,6 +187,13 @@ row_texts(const Row *row, const char *name)
     for (int i = 0; i < count; i++)
         texts = lappend(texts, TextDatumGetCString(elements[i]));
     return texts;
+}
+
+TimestampTz
+row_time_ago(const Row *row, const char *name)
+{
+    return DatumGetTimestampTz(DirectFunctionCall2(
+        timestamptz_mi_interval, TimestampTzGetDatum(GetCurrentTimestamp()), row_get(row, name)));
 }
 
 void

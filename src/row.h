@@ -3,6 +3,7 @@
 #define SYNC_INDEX_ROW_H
 
 #include "access/tupdesc.h"
+#include "datatype/timestamp.h"
 #include "fmgr.h"
 #include "storage/itemptr.h"
 #include "utils/jsonb.h"
@@ -40,6 +41,9 @@ extern char *row_text(const Row *row, const char *name);
 extern Jsonb *row_jsonb(const Row *row, const char *name);
 extern List *row_texts(const Row *row, const char *name);
 extern Datum *row_array(const Row *row, const char *name, int *count);
+
+/* The present less an interval. */
+extern TimestampTz row_time_ago(const Row *row, const char *name);
 
 extern void row_set(Row *row, const char *name, Datum value);
 extern void row_set_nullable(Row *row, const char *name, Datum value, bool is_null);

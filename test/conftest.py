@@ -7,6 +7,7 @@ import pytest
 from throwaway import Server
 
 pytest.register_assert_rewrite("domains", "manual", "random_queries")
+pytest_plugins = ["sites"]
 
 CRASH = re.compile(r"(was terminated by signal|TRAP:|PANIC:|Sanitizer|runtime error:).*")
 LEAK = re.compile(r"WARNING: .*(leak|was not closed|still referenced|still active|SPI stack).*")

@@ -34,9 +34,8 @@ is_inherited_constraint(Oid constraint, Oid relation)
     return is_of_same_table;
 }
 
-/* A key to a partitioned table counts once, not once for each partition. */
-static List *
-foreign_keys(Oid oid)
+List *
+constraints_foreign_keys(Oid oid)
 {
     List *keys = NIL;
 
@@ -75,7 +74,7 @@ List *
 constraints_default_key(const Part *part)
 {
     List *columns = primary_key_columns(part->relation);
-    List *links = foreign_keys(part->relation);
+    List *links = constraints_foreign_keys(part->relation);
     List *names = NIL;
 
     if (columns == NIL && part->parent && list_length(links) >= 2)
@@ -98,7 +97,7 @@ conditions_from(const Part *from, const Part *to)
 {
     List *conditions = NIL;
 
-    foreach_ptr (ForeignKeyCacheInfo, key, foreign_keys(from->relation))
+    foreach_ptr (ForeignKeyCacheInfo, key, constraints_foreign_keys(from->relation))
     {
         char *condition = "";
 

@@ -4,6 +4,10 @@
 
 #include "domain/plan.h"
 
+/* A ForeignKeyCacheInfo for each. One to a partitioned table counts once, not for each partition.
+ */
+extern List *constraints_foreign_keys(Oid oid);
+
 /* The names of the primary key's columns or, for a link table, of its foreign keys'. */
 extern List *constraints_default_key(const Part *part);
 

@@ -19,6 +19,7 @@
 #include "domain/hook.h"
 #include "domain/owner.h"
 #include "domain/reference.h"
+#include "exchange/enable.h"
 #include "index/writer.h"
 #include "operate/schedule.h"
 #include "operate/worker.h"
@@ -254,6 +255,7 @@ sync_index_drop_domain(PG_FUNCTION_ARGS)
     index_clear(domain->id);
     PopActiveSnapshot();
     schedule_remove(domain);
+    disable_sync_sets(domain, NULL);
     capture_forget_domain(domain->id);
     for (size_t i = 0; i < lengthof(tables); i++)
         catalog_delete_all(tables[i], domain->id);

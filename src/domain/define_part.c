@@ -17,6 +17,8 @@
 #include "domain/reference.h"
 #include "domain/resolve.h"
 #include "domain/tracking.h"
+#include "exchange/enable.h"
+#include "exchange/settings.h"
 #include "index/writer.h"
 
 PG_FUNCTION_INFO_V1(sync_index_add_source);
@@ -50,17 +52,13 @@ entries_of(const Row *arguments, ColumnList list)
     return row_texts(arguments, option);
 }
 
-/* The argument is a name or a regclass, and either is read through its text form. */
 static Oid
 relation_argument(FunctionCallInfo call, const Row *arguments, int position)
 {
-    Oid output;
-    bool is_varlena;
-
     row_require(arguments, (const char *[]){"relation", NULL});
-    getTypeOutputInfo(get_fn_expr_argtype(call->flinfo, position), &output, &is_varlena);
 
-    Oid relation = relation_named(OidOutputFunctionCall(output, row_get(arguments, "relation")));
+    Oid relation = relation_of_value(row_get(arguments, "relation"),
+                                     get_fn_expr_argtype(call->flinfo, position));
 
     check_relation(relation);
     return relation;
@@ -264,6 +262,13 @@ define_part(Domain *domain, Part *part, const Part *source, const Row *arguments
     if (part->parent && part->sql[JOIN_ON] == NULL)
         part->sql[JOIN_ON] = constraints_join_condition(part, part_with_id(domain, part->parent));
     resolve_and_check(domain, part);
+    if (old && settings_find(domain, old) && rows_differ(part, old))
+        ereport(
+            ERROR, errcode(ERRCODE_OBJECT_IN_USE),
+            errmsg("%s cannot get another relation or key while sync sets carry it",
+                   part_label(part)),
+            errhint(
+                "Its rows would lose their GUIDs. To accept that, call sync_index.disable_sync_sets first."));
     if (row_has(arguments, "weights"))
         set_weights(part, row_jsonb(arguments, "weights"));
     number_columns(domain, part, old, FIELD_COLUMNS);
@@ -303,19 +308,12 @@ sync_index_add_query_source(PG_FUNCTION_ARGS)
     PG_RETURN_VOID();
 }
 
-static Part *
-source_argument(const Domain *domain, const Row *arguments)
-{
-    row_require(arguments, (const char *[]){"source", NULL});
-    return part_named(domain, NULL, row_text(arguments, "source"), false);
-}
-
 Datum
 sync_index_add_join(PG_FUNCTION_ARGS)
 {
     const Row *arguments = row_of_arguments(fcinfo);
     Domain *domain = domain_lock(row_text(arguments, "domain"), false);
-    const Part *source = source_argument(domain, arguments);
+    const Part *source = part_source_argument(domain, arguments);
     const char *parent = row_text(arguments, "parent");
     Part *join = part_of_arguments(arguments, relation_argument(fcinfo, arguments, 2));
 
@@ -347,8 +345,9 @@ sync_index_drop_source(PG_FUNCTION_ARGS)
 {
     const Row *arguments = row_of_arguments(fcinfo);
     Domain *domain = domain_lock(row_text(arguments, "domain"), false);
-    Part *source = source_argument(domain, arguments);
+    Part *source = part_source_argument(domain, arguments);
 
+    disable_sync_sets(domain, source);
     drop_parts(domain, source);
     layout_forget_source(domain, source->id);
     foreach_ptr (Row, error, catalog_read_within("row_error", domain->id, source->id, LATEST))
@@ -376,7 +375,7 @@ sync_index_drop_join(PG_FUNCTION_ARGS)
 {
     const Row *arguments = row_of_arguments(fcinfo);
     Domain *domain = domain_lock(row_text(arguments, "domain"), false);
-    const Part *source = source_argument(domain, arguments);
+    const Part *source = part_source_argument(domain, arguments);
 
     row_require(arguments, (const char *[]){"name", NULL});
 

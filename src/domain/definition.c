@@ -11,6 +11,7 @@
 #include "domain/hook.h"
 #include "domain/owner.h"
 #include "domain/reference.h"
+#include "exchange/settings.h"
 
 PG_FUNCTION_INFO_V1(sync_index_definition);
 
@@ -117,6 +118,20 @@ add_part(StringInfo sql, const Domain *domain, const Part *part)
 }
 
 static void
+add_sync_sets(StringInfo sql, const Domain *domain, const Row *settings)
+{
+    const Part *source = settings_source(domain, settings);
+
+    add_call(sql, "enable_sync_sets", domain);
+    add_option(sql, "source", source->name);
+    add_list_option(sql, "ignore", settings_ignored(settings, source->relation));
+    add_list_option(sql, "shared", settings_shared(settings));
+    if (!DatumGetBool(row_get(settings, "include_bytea")))
+        appendStringInfoString(sql, ",\n    include_bytea => false");
+    appendStringInfoString(sql, ");\n");
+}
+
+static void
 add_domain(StringInfo sql, const Domain *domain)
 {
     add_call(sql, "create_domain", domain);
@@ -149,6 +164,8 @@ sync_index_definition(PG_FUNCTION_ARGS)
         if (source->parent == 0)
             foreach_ptr (Part, part, part_and_descendants(domain, source))
                 add_part(&sql, domain, part);
+    foreach_ptr (Row, settings, settings_read(domain))
+        add_sync_sets(&sql, domain, settings);
     if (row_has(domain->definition, "schedule"))
     {
         add_call(&sql, "schedule", domain);

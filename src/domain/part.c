@@ -149,6 +149,13 @@ part_named(const Domain *domain, const Part *source, const char *name, bool miss
             errhint("The view sync_index.%s lists them.", source ? "joins" : "sources"));
 }
 
+Part *
+part_source_argument(const Domain *domain, const Row *arguments)
+{
+    row_require(arguments, (const char *[]){"source", NULL});
+    return part_named(domain, NULL, row_text(arguments, "source"), false);
+}
+
 List *
 part_and_descendants(const Domain *domain, Part *part)
 {

@@ -83,6 +83,9 @@ extern Part *part_with_id(const Domain *domain, int32 id);
 extern Part *part_named(const Domain *domain, const Part *source, const char *name,
                         bool missing_ok);
 
+/* The source that a function's argument `source` names. */
+extern Part *part_source_argument(const Domain *domain, const Row *arguments);
+
 /* The part and the joins below it, each before its own. */
 extern List *part_and_descendants(const Domain *domain, Part *part);
 

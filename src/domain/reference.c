@@ -144,6 +144,16 @@ relation_named(const char *name)
 }
 
 Oid
+relation_of_value(Datum value, Oid type)
+{
+    Oid output;
+    bool is_varlena;
+
+    getTypeOutputInfo(type, &output, &is_varlena);
+    return relation_named(OidOutputFunctionCall(output, value));
+}
+
+Oid
 language_named(const char *name)
 {
     List *nodes = name_nodes(name);

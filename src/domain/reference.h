@@ -43,6 +43,9 @@ extern Oid relation_named(const char *name);
 extern Oid language_named(const char *name);
 extern Oid role_named(const char *name);
 
+/* The value is a name or a regclass, and either is read through its text form. */
+extern Oid relation_of_value(Datum value, Oid type);
+
 /* For names from the functions above. They need no right on the schema. */
 extern Oid stored_relation(const char *name); /* InvalidOid if it is gone */
 extern Oid stored_type(const char *name);     /* likewise */

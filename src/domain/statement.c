@@ -1,5 +1,6 @@
 #include "postgres.h"
 
+#include "access/xact.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -160,6 +161,23 @@ statement_run(List *queries, Snapshot snapshot, RowVisitor visit, void *context)
         receiver.callbacks.receiveSlot = receive_row;
     execute(queries, snapshot, &receiver.callbacks, 0);
     MemoryContextDelete(receiver.row_memory);
+}
+
+Snapshot
+statement_snapshot(void)
+{
+    CommandCounterIncrement();
+    return RegisterSnapshot(GetTransactionSnapshot());
+}
+
+void
+statement_perform(const Statement *statement, RowVisitor visit, void *context)
+{
+    List *queries = statement_rewrite(statement_parse(statement));
+    Snapshot snapshot = statement_snapshot();
+
+    statement_run(queries, snapshot, visit, context);
+    UnregisterSnapshot(snapshot);
 }
 
 void

@@ -30,6 +30,12 @@ extern List *statement_rewrite(Query *query);
 /* Runs rewritten queries. `visit` may be NULL. */
 extern void statement_run(List *queries, Snapshot snapshot, RowVisitor visit, void *context);
 
+/* A registered snapshot that sees what this transaction has written so far. */
+extern Snapshot statement_snapshot(void);
+
+/* Parses and runs it under such a snapshot. */
+extern void statement_perform(const Statement *statement, RowVisitor visit, void *context);
+
 /* Raises if the queries cannot be planned, or if the user lacks a right that they need. */
 extern void statement_check(List *queries);
 

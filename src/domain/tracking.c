@@ -21,6 +21,7 @@
 #include "domain/inventory.h"
 #include "domain/reference.h"
 #include "domain/tracking.h"
+#include "exchange/settings.h"
 
 /* Why a part cannot be tracked from the WAL. */
 typedef struct Obstacle
@@ -114,6 +115,8 @@ lateness(const PartPlan *plan)
             return "rows of a foreign table can arrive after their timestamps";
         if (get_rel_relkind(relation) == RELKIND_MATVIEW)
             return "rows of a materialized view can arrive after their timestamps";
+        if (settings_carry(relation))
+            return "rows from a sync set can arrive after their timestamps";
         if (is_subscribed(relation))
             return "rows from a subscription can arrive after their timestamps";
     }

@@ -22,6 +22,16 @@ CREATE FUNCTION sync_index.observe_domain(
     OUT rows_expected bigint, OUT retained_wal bigint, OUT stall text)
     LANGUAGE c STABLE AS 'MODULE_PATHNAME', 'sync_index_observe_domain';
 
+CREATE VIEW sync_index.errors WITH (security_barrier) AS
+SELECT d.name AS domain, s.name AS source, e.key, e.message, e.sqlstate, e.run, e.failed_at
+FROM (SELECT domain_id, source_id, key, message, sqlstate, run, failed_at FROM sync_index.row_error
+      UNION ALL
+      SELECT domain_id, source_id, guid::text, reason, sqlstate, run, since
+      FROM sync_index.waiting_entry WHERE sqlstate IS NOT NULL) e
+JOIN sync_index.own_domain d ON d.id = e.domain_id
+JOIN sync_index.source_definition s ON (s.domain_id, s.id) = (e.domain_id, e.source_id);
+GRANT SELECT ON sync_index.errors TO PUBLIC;
+
 CREATE VIEW sync_index.status WITH (security_barrier) AS
 SELECT d.name AS domain, coalesce(verdict.health, 'ok') AS health, verdict.problem, size.documents,
        size.bytes, pg_catalog.clock_timestamp() - s.synced_at AS lag,
@@ -32,7 +42,7 @@ FROM sync_index.own_domain d
 JOIN sync_index.domain_state s ON s.domain_id = d.id
 CROSS JOIN LATERAL sync_index.measure_domain(d.name) size
 CROSS JOIN LATERAL sync_index.observe_domain(d.name) seen
-CROSS JOIN LATERAL (SELECT count(*) FROM sync_index.row_error WHERE domain_id = d.id) set_aside(rows)
+CROSS JOIN LATERAL (SELECT count(*) FROM sync_index.errors WHERE domain = d.name) set_aside(rows)
 LEFT JOIN LATERAL (
     SELECT health, problem
     FROM (VALUES

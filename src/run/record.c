@@ -211,9 +211,7 @@ sync_index_purge_runs(PG_FUNCTION_ARGS)
     InitMaterializedSRF(fcinfo, 0);
 
     ReturnSetInfo *removed = (ReturnSetInfo *) fcinfo->resultinfo;
-    TimestampTz limit = DatumGetTimestampTz(
-        DirectFunctionCall2(timestamptz_mi_interval, TimestampTzGetDatum(GetCurrentTimestamp()),
-                            row_get(arguments, "older_than")));
+    TimestampTz limit = row_time_ago(arguments, "older_than");
 
     if (row_has(arguments, "domain"))
         purge_domain(domain_lock(row_text(arguments, "domain"), false), limit, removed);

@@ -9,6 +9,7 @@
 #include "compat.h"
 #include "domain/owner.h"
 #include "domain/reference.h"
+#include "exchange/catch_up.h"
 #include "run/change_table.h"
 #include "run/fingerprint.h"
 #include "run/hooks.h"
@@ -157,6 +158,7 @@ index_sources(Run *run)
     capture_end(run->capture);
 
     outcome_store(run, sources);
+    catch_up_if_enabled(run->domain);
     hooks_call(run, AFTER_BUILD);
 }
 

@@ -52,13 +52,7 @@ SELECT r.id, r.domain, r.kind, r.state, r.started_at, r.finished_at, r.read, r.i
        r.sources, r.error
 FROM sync_index.run_log r JOIN sync_index.own_domain d ON d.id = r.domain_id;
 
-CREATE VIEW sync_index.errors WITH (security_barrier) AS
-SELECT d.name AS domain, s.name AS source, e.key, e.message, e.sqlstate, e.run, e.failed_at
-FROM sync_index.row_error e
-JOIN sync_index.own_domain d ON d.id = e.domain_id
-JOIN sync_index.source_definition s ON (s.domain_id, s.id) = (e.domain_id, e.source_id);
-
-GRANT SELECT ON sync_index.runs, sync_index.errors TO PUBLIC;
+GRANT SELECT ON sync_index.runs TO PUBLIC;
 
 CREATE FUNCTION sync_index.purge_runs(older_than interval, domain text DEFAULT NULL)
     RETURNS SETOF sync_index.run LANGUAGE c AS 'MODULE_PATHNAME', 'sync_index_purge_runs';

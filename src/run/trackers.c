@@ -33,10 +33,16 @@ is_written_by_us(const Watch *watch)
 }
 
 bool
+trackers_doubt_queue(const Watch *watch)
+{
+    return watch->needs_rescan || is_written_by_us(watch);
+}
+
+bool
 trackers_want_rescan(const SourceRun *source)
 {
     foreach_ptr (PartPlan, plan, source->plans)
-        if (plan->watch && (plan->watch->needs_rescan || is_written_by_us(plan->watch)))
+        if (plan->watch && trackers_doubt_queue(plan->watch))
             return true;
     return false;
 }

@@ -5,7 +5,8 @@
 #include "run/key_set.h"
 #include "run/run.h"
 
-/* Whether the queues cannot say which keys have changed. */
+/* Whether the watch's queue, or any of the source's, cannot say which keys have changed. */
+extern bool trackers_doubt_queue(const Watch *watch);
 extern bool trackers_want_rescan(const SourceRun *source);
 
 /* Whether the source's window is read as documents, and so is left out of the keys below. */
