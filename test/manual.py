@@ -33,8 +33,8 @@ def run_examples(server, blocks):
     if not re.search(r"CREATE EXTENSION (IF NOT EXISTS )?sync_index", script):
         script = "CREATE EXTENSION sync_index;\n" + script
     server.run("createdb", "manual")
-    psql = "psql --no-psqlrc --quiet --file=- manual 2>&1"
-    return server.run("sh", "-c", psql, stdin=script).split(SEPARATOR)[:-1]
+    psql = 'cd "$0" && psql --no-psqlrc --quiet --file=- manual 2>&1'  # examples write files
+    return server.run("sh", "-c", psql, server.folder, stdin=script).split(SEPARATOR)[:-1]
 
 
 def check_page(server, page):

@@ -1,5 +1,7 @@
 """exporting and importing rows with references, beside COPY of the same rows"""
 
+from time import perf_counter
+
 from throwaway import Session
 from workbench import Workbench
 
@@ -40,7 +42,9 @@ class Trial:
 
     def time(self, name: str, session: Session, sql: str) -> None:
         session.run("CHECKPOINT")
-        seconds = self.bench.seconds(sql, session=session)
+        started = perf_counter()
+        self.figures[f"{name} memory"], _ = session.peak_memory(sql)
+        seconds = perf_counter() - started
         self.figures[name] = min(seconds, self.figures.get(name, seconds))
 
     def copy_tables(self, direction: str) -> str:
@@ -80,9 +84,7 @@ class Trial:
             receiver.run(enable)
             load = f"""CREATE TEMP TABLE incoming (line text); COPY incoming FROM '{path}' {OPTIONS};
                        SELECT sync_index.import_sync_set('shop', 'incoming')"""
-            with receiver.watching_memory() as peak:
-                self.time("import", receiver, load)
-            self.figures["memory"] = peak()
+            self.time("import", receiver, load)
             assert receiver.value("SELECT count(*) FROM orders") == self.rows - self.rows // 10
             self.drop(receiver)
         return self.figures
@@ -93,10 +95,11 @@ def measure(bench: Workbench) -> None:
     ten = Trial(bench, 10 * ROWS).run(1)
     report = bench.report
     report.within("export 100,000 rows", one["export"], "s", "COPY TO", one["copy out"], 3)
+    report.show("  journal them first", one["enable"], "s")
     report.within("import 100,000 rows", one["import"], "s", "COPY FROM", one["copy in"], 5)
-    report.show("enable on 100,000 rows", one["enable"], "s")
     for step in "export", "import":
         report.within(f"{step} ten times as many", ten[step], "s", "100,000", one[step], 12)
-    report.within(
-        "import's memory, ten times", ten["memory"] / 1e6, "MB", "100,000", one["memory"] / 1e6, 2
-    )
+        memory = f"{step} memory"
+        report.show(
+            "  its memory", ten[memory] / 1e6, "MB", f"{one[memory] / 1e6:.0f} MB for 100,000"
+        )
