@@ -61,6 +61,20 @@ attempt_and_undo(Step step, void *context)
     return unless_cancelled(run_in_subtransaction(step, context, false));
 }
 
+/* The position is in the step's SQL, not in the client's or in a calling function's. */
+static void
+move_position(void *sql)
+{
+    int position = geterrposition();
+
+    if (position > 0 && sql)
+    {
+        internalerrposition(position);
+        internalerrquery(sql);
+    }
+    errposition(0);
+}
+
 void
 advise_on_error(Step step, void *context, const Advice *advice)
 {
@@ -68,7 +82,11 @@ advise_on_error(Step step, void *context, const Advice *advice)
 
     PG_TRY();
     {
+        ErrorContextCallback callback = {error_context_stack, move_position, (void *) advice->sql};
+
+        error_context_stack = &callback;
         step(context);
+        error_context_stack = callback.previous;
     }
     PG_CATCH();
     {
@@ -87,13 +105,6 @@ advise_on_error(Step step, void *context, const Advice *advice)
             if (error->hint == NULL || advice->replaces_hint)
                 error->hint = pstrdup(advice->hint);
         }
-        /* The position is in the step's SQL, not in what the client sent. */
-        if (error->cursorpos > 0 && advice->sql)
-        {
-            error->internalpos = error->cursorpos;
-            error->internalquery = pstrdup(advice->sql);
-        }
-        error->cursorpos = 0;
         ReThrowError(error);
     }
     PG_END_TRY();

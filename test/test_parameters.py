@@ -18,6 +18,7 @@ from domains import (
     sync,
     tracking,
 )
+from throwaway import wait_until
 
 EPOCH = "extract(epoch FROM stamp)"
 
@@ -204,3 +205,19 @@ class TestChangeTable:
         self.feed(db, (1, "first"), (1, "second"))
         with raises("23505"):
             sync(db)
+
+    def test_rules_act_on_post_sql(self, db, connect):
+        db.run(self.TABLE + "; CREATE TABLE archive (body text)")
+        db.run(
+            """CREATE RULE tell AS ON DELETE TO feed
+               DO ALSO (INSERT INTO archive VALUES (old.body); NOTIFY emptied)"""
+        )
+        listener = connect()
+        listener.run("LISTEN emptied")
+        define(db, "feed", **self.OPTIONS)
+        self.feed(db, (1, "apple"))
+        assert changes(sync(db)) == dict(inserted=1)
+        assert db.column("TABLE archive") == ["apple"]
+        received = listener._connection.notifies
+        wait_until(lambda: listener.run("SELECT 1") and received, "it is notified")
+        assert len(received) == 1

@@ -137,6 +137,21 @@ def test_new_names_reach_the_definition_and_a_dump(db):
     assert build(db)["inserted"] == 3
 
 
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT DISTINCT id FROM graves ORDER BY id",
+        "SELECT id FROM graves UNION SELECT 0 EXCEPT SELECT 1 ORDER BY id",
+        "(TABLE graves UNION SELECT 0 LIMIT 9) UNION ALL SELECT 0",
+    ],
+)
+def test_deleted_query_follows_a_renamed_key(db, query):
+    db.run("CREATE TABLE graves AS SELECT 2 AS id")
+    index_notes(db, deleted_query=query, detect_deletes=False)
+    db.run(PENDING + "; ALTER TABLE notes RENAME id TO number")
+    assert changes(sync(db)) == dict(updated=1, deleted=1)
+
+
 @pytest.mark.parametrize("column", ["body", "id", "status"])
 def test_a_dropped_column_is_named(db, column):
     index_notes(db, where_clause="status <> 'hidden'")

@@ -84,6 +84,15 @@ def test_bad_sql_is_refused_with_its_cause(db):
     assert db.run("TABLE graves") == []
 
 
+def test_an_error_points_into_the_clause_and_not_into_its_caller(db):
+    db.run(
+        """CREATE FUNCTION migrate() RETURNS void LANGUAGE sql
+           AS $$ SELECT sync_index.add_source('d', 'notes', '{body}', where_clause => 'gone') $$"""
+    )
+    with raises("42703", "LINE 1: gone"):
+        db.run("SELECT migrate()")
+
+
 def test_bad_joins_are_refused_with_their_cause(db):
     define(db)
     join(db, "replies")

@@ -13,6 +13,7 @@
 #include "parser/parse_expr.h"
 #include "parser/parse_relation.h"
 #include "parser/parser.h"
+#include "parser/parsetree.h"
 #include "utils/builtins.h"
 #include "utils/guc.h"
 #include "utils/lsyscache.h"
@@ -379,13 +380,26 @@ render(const Fragment *fragment)
                               true, false);
 }
 
+/* The columns of a UNION have the names that its first SELECT gives them. */
+static const Query *
+naming_query(const Query *query)
+{
+    const Node *first = query->setOperations;
+
+    if (first == NULL)
+        return query;
+    while (IsA(first, SetOperationStmt))
+        first = ((SetOperationStmt *) first)->larg;
+    return naming_query(rt_fetch(((RangeTblRef *) first)->rtindex, query->rtable)->subquery);
+}
+
 /* deleted_query returns the key's columns by name. */
 static void
 rename_deleted_column(const Resolution *resolution, const char *from, char *to)
 {
     foreach_ptr (Fragment, fragment, resolution->fragments)
         if (!fragment->column && fragment->option == DELETED_QUERY)
-            foreach_ptr (TargetEntry, entry, ((Query *) fragment->tree)->targetList)
+            foreach_ptr (TargetEntry, entry, naming_query((Query *) fragment->tree)->targetList)
                 if (entry->resname && strcmp(entry->resname, from) == 0)
                     entry->resname = to;
 }

@@ -1,6 +1,7 @@
 #include "postgres.h"
 
 #include "access/xact.h"
+#include "commands/async.h"
 #include "executor/executor.h"
 #include "nodes/makefuncs.h"
 #include "nodes/nodeFuncs.h"
@@ -134,6 +135,16 @@ execute(List *queries, Snapshot snapshot, DestReceiver *destination, int flags)
     PushActiveSnapshot(snapshot);
     foreach_ptr (Query, query, queries)
     {
+        /* A rule can add a NOTIFY, which has no plan. */
+        if (query->commandType == CMD_UTILITY)
+        {
+            const NotifyStmt *notify = castNode(NotifyStmt, query->utilityStmt);
+
+            if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))
+                Async_Notify(notify->conditionname, notify->payload);
+            continue;
+        }
+
         PlannedStmt *plan = pg_plan_query(query, STATEMENT_LABEL, 0, NULL);
         QueryDesc *execution = CreateQueryDesc(plan, STATEMENT_LABEL, GetActiveSnapshot(),
                                                InvalidSnapshot, destination, NULL, NULL, 0);

@@ -83,7 +83,8 @@ sync_index_was_read(PG_FUNCTION_ARGS)
 static bool
 spare_unread_versions(Query *query)
 {
-    bool is_protected = query->commandType == CMD_SELECT || query->commandType == CMD_INSERT;
+    bool is_protected = query->commandType == CMD_SELECT || query->commandType == CMD_INSERT ||
+                        query->commandType == CMD_UTILITY;
 
     if (query->commandType == CMD_DELETE || query->commandType == CMD_UPDATE)
     {
