@@ -44,10 +44,11 @@ test:
 
 sanitize fuzz: export COPT += -fsanitize=address,undefined -fno-sanitize-recover=all
 
-# The sanitizer's own memory would fail the tests that measure a run's.
+# The sanitizer's own memory would fail the tests that measure a run's, and packages are built
+# without it.
 sanitize:
 	@scripts/packages test
-	scripts/test --ignore=test/test_memory.py $(TESTS)
+	scripts/test --ignore=test/test_memory.py --ignore=test/test_packages.py $(TESTS)
 
 fuzz: export FUZZ_ROUNDS ?= 5000
 fuzz: export FUZZ_SEED ?= $(shell date +%s)

@@ -31,3 +31,18 @@ SELECT sync_index.build('inbox');
 
 -- A change that no run has seen.
 UPDATE comments SET body = 'toner leak' WHERE id = 1;
+
+-- Sync sets: a journal with a reference, an edit and a delete in it.
+CREATE TABLE shelves (id serial PRIMARY KEY, label text);
+CREATE TABLE parts (id serial PRIMARY KEY, name text, shelf int REFERENCES shelves, cost int);
+INSERT INTO shelves (label) VALUES ('top');
+INSERT INTO parts (name, shelf, cost) VALUES ('roller', 1, 5), ('fuser', 1, 70), ('belt', NULL, 9);
+SELECT sync_index.create_domain('store');
+SELECT sync_index.add_source('store', 'shelves', '{label}');
+SELECT sync_index.add_source('store', 'parts', '{name}');
+SELECT sync_index.enable_sync_sets('store', 'shelves');
+SELECT sync_index.enable_sync_sets('store', 'parts', ignore => '{cost}');
+SELECT sync_index.build('store');
+UPDATE parts SET name = 'feed roller' WHERE id = 1;
+DELETE FROM parts WHERE id = 3;
+SELECT sync_index.sync('store');

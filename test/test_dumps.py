@@ -1,4 +1,4 @@
-"""A dump made by this version, or by any earlier one, restores, searches and syncs."""
+"""A dump made by this version, or by any earlier one, restores, searches, syncs and exports."""
 
 import re
 
@@ -51,3 +51,20 @@ def test_a_dump(server, dump):
     call(db, "optimize", "d")
     assert hits(db, "fire") == [1, 3]
     assert_in_step(db)
+    assert_exports(db)
+
+
+def assert_exports(db):
+    """The restored journal has the rows under the GUIDs that they had, and goes on."""
+    guids = {(row.source, row.key): row.guid for row in db.run("TABLE sync_index.guids")}
+    db.run("UPDATE parts SET name = 'new fuser' WHERE id = 2")
+    header, *entries = db.column("SELECT sync_index.export_sync_set('store')")
+    assert header["count"] == 4
+    assert [entry["source"] for entry in entries if entry.get("deleted")] == ["parts"]
+    live = {entry["guid"]: entry for entry in entries if not entry.get("deleted")}
+    assert {guid: entry["values"] for guid, entry in live.items()} == {
+        guids["shelves", "1"]: {"label": "top"},
+        guids["parts", "1"]: {"name": "feed roller"},
+        guids["parts", "2"]: {"name": "new fuser"},
+    }
+    assert live[guids["parts", "1"]]["references"] == {"shelf": guids["shelves", "1"]}

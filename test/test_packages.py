@@ -55,11 +55,13 @@ def test_the_debian_package(clean_server):
     package = output_of("make", "--silent", "deb")
     server_package = f"postgresql-{Path(BINDIR).parent.name}"
     depends = output_of("dpkg-deb", "--field", package, "Depends")
-    assert all(name in depends for name in [server_package, "libicu", "libxxhash"])
+    assert all(name in depends for name in [server_package, "libicu"])
 
     root = root_of(clean_server)
     output_of("dpkg-deb", "--extract", package, root)
-    check_page(clean_server, root / f"usr/share/doc/{server_package}-sync-index/README.md")
+    documents = root / f"usr/share/doc/{server_package}-sync-index"
+    assert "Yann Collet" in (documents / "copyright").read_text()  # xxHash is compiled in
+    check_page(clean_server, documents / "README.md")
 
 
 def test_the_source_archive(clone, db):
