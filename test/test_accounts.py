@@ -129,6 +129,23 @@ def test_status_names_a_broken_definition(db):
     assert status.health == "broken" and "notes.body" in status.problem
 
 
+def test_status_names_a_language_that_is_gone(db):
+    db.run("CREATE TEXT SEARCH CONFIGURATION mine (COPY = english)")
+    call(db, "create_domain", "d", language="mine")
+    index_notes(db)
+    db.run("DROP TEXT SEARCH CONFIGURATION mine")
+    status = db.row("SELECT health, problem FROM sync_index.status")
+    assert status.health == "broken" and "public.mine" in status.problem
+
+
+def test_the_views_do_not_wait_for_a_locked_table(db, connect):
+    index_notes(db)
+    migration = connect()
+    migration.run("BEGIN; LOCK notes")
+    assert health(db) == "ok"
+    assert "locked" in db.value("SELECT reason FROM sync_index.sources")
+
+
 def test_status_warns_before_the_slot_is_lost(new_server, new_database):
     db = new_database(new_server(max_slot_wal_keep_size="40MB"))
     index_notes(db)

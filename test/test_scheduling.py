@@ -225,6 +225,20 @@ def test_status_notices_a_scheduler_that_has_stopped(cron_server):
     )
 
 
+def test_status_notices_a_run_that_is_stuck_behind_a_lock(cron_server):
+    server = cron_server()
+    db, migration, job = server.connect(), server.connect(), server.connect()
+    index_notes(db)
+    call(db, "schedule", "d", "0 0 30 2 *")  # a day that never comes
+    migration.run("BEGIN; LOCK notes")
+    job.send(REFRESH)
+    job.wait_until_blocked()
+    assert (status(db).health, status(db).running_pid) == ("ok", job.pid)
+    pretend_last_run_was(db, "3 years")
+    assert status(db)[1:3] == ("stalled", "its run is waiting for a lock")
+    job.cancel()
+
+
 def test_max_lag_notices_any_other_scheduler_that_has_stopped(db):
     index_notes(db)
     with raises("22023", "positive"):

@@ -12,7 +12,11 @@
 #include "domain/generate.h"
 #include "domain/owner.h"
 #include "domain/progress.h"
+#include "domain/reference.h"
 #include "index/writer.h"
+
+/* The view status is needed most when a table is locked and syncs have stopped. */
+#define LOCK_PATIENCE "100ms"
 
 typedef struct Description
 {
@@ -72,6 +76,10 @@ describe_plan(void *context)
     const Domain *domain = description->domain;
     Parameters parameters = {GetCurrentTimestamp(), row_jsonb(domain->state, "params"), true};
     Caller caller = owner_enter(domain);
+
+    set_config_option("lock_timeout", LOCK_PATIENCE, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE,
+                      true, 0, false);
+
     PartPlan *plan = plan_with_ancestors(domain, description->part, &parameters);
 
     check_types(plan);
@@ -83,6 +91,7 @@ describe_plan(void *context)
     for (SqlOption option = DELETED_QUERY; option <= POST_SQL; option++)
         if (plan->part->sql[option])
             plan_parse(plan->part, statement_create(plan->part->sql[option]));
+    stored_language(row_text(domain->definition, "language"));
     owner_leave(caller);
 }
 
@@ -104,7 +113,9 @@ sync_index_describe_source(PG_FUNCTION_ARGS)
 
     const ErrorData *error = attempt_and_undo(describe_plan, &(Description){domain, part, result});
 
-    if (error)
+    if (error && error->sqlerrcode == ERRCODE_LOCK_NOT_AVAILABLE)
+        row_set_text(result, "reason", "a table that it reads is locked");
+    else if (error)
         row_set_text(result, "problem",
                      error->hint ? psprintf("%s. %s", error->message, error->hint)
                                  : error->message);

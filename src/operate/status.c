@@ -3,6 +3,8 @@
 
 #include "access/xlog.h"
 #include "funcapi.h"
+#include "storage/proc.h"
+#include "storage/procarray.h"
 #include "utils/builtins.h"
 
 #include "capture/peek.h"
@@ -37,9 +39,17 @@ last_attempt(const Domain *domain)
     return Max(last, DatumGetTimestampTz(row_get(domain->state, "failed_at")));
 }
 
+static bool
+waits_for_lock(int pid)
+{
+    const volatile PGPROC *process = BackendPidGetProc(pid);
+
+    return process && process->waitLock != NULL;
+}
+
 /* Why the domain's scheduler is not doing its work, or NULL. */
 static const char *
-stall(const Domain *domain)
+stall(const Domain *domain, bool is_blocked)
 {
     const Row *definition = domain->definition;
     int64 gap = PG_INT64_MAX;
@@ -60,7 +70,7 @@ stall(const Domain *domain)
         gap = Min(gap, schedule_longest_gap(row_text(definition, "schedule")));
     }
     if (gap != PG_INT64_MAX && GetCurrentTimestamp() > last_attempt(domain) + 2 * gap + GRACE)
-        return "its scheduled runs have stopped";
+        return is_blocked ? "its run is waiting for a lock" : "its scheduled runs have stopped";
     return NULL;
 }
 
@@ -70,8 +80,9 @@ sync_index_observe_domain(PG_FUNCTION_ARGS)
     const Domain *domain = domain_get(row_text(row_of_arguments(fcinfo), "domain"));
     Row *result = row_of_result(fcinfo);
     RunProgress run;
+    bool is_running = monitor_find(domain->id, &run);
 
-    if (monitor_find(domain->id, &run))
+    if (is_running)
     {
         row_set(result, "running_pid", Int32GetDatum(run.pid));
         row_set(result, "running_since", TimestampTzGetDatum(run.started_at));
@@ -79,8 +90,8 @@ sync_index_observe_domain(PG_FUNCTION_ARGS)
         row_set_nullable(result, "rows_expected", Int64GetDatum(run.rows_expected),
                          run.rows_expected == 0);
     }
-    else
-        row_set_text(result, "stall", stall(domain));
+    if (!is_running || waits_for_lock(run.pid))
+        row_set_text(result, "stall", stall(domain, is_running));
     if (!RecoveryInProgress() && catalog_first("capture_watch", domain->id, LATEST))
     {
         int64 retained = slot_retained_wal();
