@@ -59,6 +59,35 @@ def test_a_condition_that_raises_blames_only_its_own_row(db, options):
     assert (failing(db), hits(db, "apple"), hits(db, "pear")) == ([3], everyone_but(3, 4, 5), [5])
 
 
+@pytest.mark.parametrize(
+    "expression, bad",
+    [
+        ("body::tsquery", "two words"),
+        ("body::hstore", "no pair"),
+        ("body::required", None),
+        ("body::required", ""),
+    ],
+)
+def test_bad_input_is_a_row_error_whatever_its_code(db, expression, bad):
+    db.run("CREATE EXTENSION hstore; CREATE DOMAIN required AS text NOT NULL CHECK (VALUE <> '')")
+    db.run("CREATE TABLE notes (id int PRIMARY KEY, body text)")
+    db.run("INSERT INTO notes VALUES (1, 'apple=>red'), (2, %s)", bad)
+    define(db, fields=[f"{expression} AS body"])
+    assert build(db)["inserted"] == 1
+    assert failing(db) == [2]
+
+
+def test_a_function_that_is_broken_for_every_row_fails_the_run(db):
+    db.run(ITEMS + "; CREATE TABLE rates AS SELECT 1 AS n")
+    db.run("CREATE FUNCTION rate() RETURNS int LANGUAGE sql AS 'SELECT n FROM rates'")
+    define(db, fields=["body", "rate() AS rate"])
+    build(db)
+    db.run("DROP TABLE rates")
+    with raises("42P01"):
+        sync(db)
+    assert hits(db, "apple") == EVERYONE
+
+
 def test_a_joined_row_fails_its_own_document(db):
     db.run(ITEMS)
     db.run("CREATE TABLE tags (id int PRIMARY KEY, note int REFERENCES notes, n int)")

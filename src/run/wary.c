@@ -32,7 +32,11 @@ is_row_error(const ErrorData *error)
         case ERRCODE_CASE_NOT_FOUND:
             return true;
         default:
-            return error->sqlerrcode == ERRCODE_CHECK_VIOLATION;
+            /* Some types call bad input a syntax error, and some extensions give it no code. */
+            return error->sqlerrcode == ERRCODE_CHECK_VIOLATION ||
+                   error->sqlerrcode == ERRCODE_SYNTAX_ERROR ||
+                   error->sqlerrcode == ERRCODE_INTERNAL_ERROR ||
+                   (error->sqlerrcode == ERRCODE_NOT_NULL_VIOLATION && error->datatype_name);
     }
 }
 
