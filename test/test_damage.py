@@ -138,7 +138,8 @@ def test_the_reader_survives_damage_that_has_a_right_checksum(db, connect, chunk
                 except UnicodeDecodeError:
                     pass  # a key's own bytes were hit
                 except psycopg2.Error as error:
-                    assert error.pgcode == DATA_CORRUPTED or error.pgcode[:2] == "22", error
+                    # A key or a value that was hit can also look like bad or duplicate data.
+                    assert error.pgcode.startswith((DATA_CORRUPTED, "22", "23505")), error
                     errors += 1
                 session.run("ROLLBACK TO damaged")
     print(f"{ROUNDS} damaged indexes, {ROUNDS * len(READS)} reads, {errors} refused")
