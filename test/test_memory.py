@@ -73,3 +73,19 @@ def test_one_transaction_of_more_than_a_gigabyte(db, run_within_memory):
         "INSERT INTO notes SELECT n, 'big', repeat('x', 100000) FROM generate_series(1, 11000) AS n"
     )
     assert summary(*run_within_memory(SYNC)) == dict(read=11000, inserted=11000)
+
+
+def test_a_large_sync_set_is_imported_in_bounded_memory(new_sites):
+    a, b = new_sites()
+    a.run(
+        """INSERT INTO customers (name) SELECT n FROM generate_series(1, 20000) n;
+           INSERT INTO orders (name, customer_id) SELECT repeat(md5(name), 50), id FROM customers"""
+    )
+    path = a.db.server.folder / "large.json"
+    a.run("COPY (SELECT sync_index.export_sync_set('d')) TO %s", str(path))
+    b.run("CREATE UNLOGGED TABLE incoming (line jsonb); COPY incoming FROM %s", str(path))
+    peak, rows = b.db.peak_memory(
+        "SELECT inserted FROM sync_index.import_sync_set('d', 'incoming')"
+    )
+    assert rows == [(40000,)]
+    assert peak < path.stat().st_size / 2

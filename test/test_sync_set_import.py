@@ -5,7 +5,7 @@ import random
 
 import psycopg2
 import pytest
-from domains import call, copy_by_dump, hits, raises, sync
+from domains import call, copy_by_dump, define, hits, raises, sync
 from sites import ORDERS, SHOP, Site, part_of
 
 STAFF = """
@@ -353,3 +353,47 @@ def test_a_disk_copy_is_found_out_by_its_forked_history(new_server, new_database
             site.take(copy.export(1))
     call(copy.db, "new_origin", "d")
     assert importer.pull(copy) == dict(inserted=copy_rows, unchanged=1)
+
+
+def test_an_edit_overrules_a_delete_that_has_failed(new_sites):
+    a, b = shop_with_an_order(new_sites)
+    b.pull(a)
+    a.run("DELETE FROM orders; DELETE FROM customers")
+    b.run("INSERT INTO orders VALUES (DEFAULT, 'jam', 1)")
+    b.pull(a), a.pull(b)
+    b.run("UPDATE customers SET note = 'stays'")
+    assert b.pull(a)["conflicts"] == 1
+    assert a.pull(b)["inserted"] == 2
+    assert a.rows(ORDERS) == b.rows(ORDERS) == [("jam", "ann")]
+    assert a.waiting() == b.waiting() == []
+
+
+def test_keys_of_many_types_cross_encodings(server, new_database):
+    a = Site(new_database(server, "ENCODING LATIN1 LOCALE 'C' TEMPLATE template0"))
+    b = Site(new_database(server))
+    for site in a, b:
+        site.run(
+            """SET client_encoding = UTF8; CREATE TYPE size AS ENUM ('s', 'm');
+               CREATE DOMAIN code AS varchar(9) NOT NULL;
+               CREATE TABLE "Kinds" (size size, code code, at timestamptz, n numeric, path int[], name text,
+                                     PRIMARY KEY (size, code, at, n, path));
+               CREATE TABLE parts (t bytea PRIMARY KEY, name text, size size, code text COLLATE "C",
+                                   at timestamptz, n int, path int[],
+                                   FOREIGN KEY (size, code, at, n, path) REFERENCES "Kinds")"""
+        )
+        define(site.db, '"Kinds"', ["name"], name="kinds")
+        define(site.db, "parts", ["name"])
+        for source in "kinds", "parts":
+            call(site.db, "enable_sync_sets", "d", source)
+    a.run(
+        """INSERT INTO "Kinds" VALUES ('m', 'é, (x)', '2027-01-01', 5, '{1,2}', 'kind');
+           INSERT INTO parts SELECT 'p', 'part', size, code, at, n, path FROM "Kinds";
+           INSERT INTO parts (t, name, size) VALUES ('q', 'loose', 's')"""
+    )
+    assert b.pull(a) == dict(inserted=3)
+    b.run("""UPDATE "Kinds" SET name = 'süß'; UPDATE parts SET name = name || 'é'""")
+    assert a.pull(b) == dict(updated=3)
+    for table in '"Kinds"', "parts":
+        assert a.rows(f"SELECT r::text FROM {table} r") == b.rows(f"SELECT r::text FROM {table} r")
+    a.run('DELETE FROM parts; DELETE FROM "Kinds"')
+    assert b.pull(a) == dict(deleted=3)

@@ -141,7 +141,7 @@ keep_failed(Import *import, const Entry *entry, const ErrorData *error)
     change.waiting = waiting_find(exchange, &entry->guid);
     change.wait.error_code = error->sqlerrcode;
     change.wait.reason =
-        error->detail ? psprintf("%s: %s", error->message, error->detail) : error->message;
+        error->message; /* its detail can show columns that the owner cannot read */
 
     /* What change_decide found was rolled back with the rest. */
     const Entry *queued = journal_entry(change.waiting);

@@ -107,6 +107,13 @@ is_shared(const Table *table, Oid relation)
     return false;
 }
 
+/* Not so a key with a PERIOD, whose last column may be covered by several rows. */
+static bool
+is_to_one_row(const Reference *reference)
+{
+    return get_mergejoin_opfamilies(reference->operators[reference->count - 1]) != NIL;
+}
+
 /* Of two foreign keys on the same columns, every database picks the same one. */
 static void
 add_reference(Table *table, Reference *reference)
@@ -133,7 +140,7 @@ report_stranded(const Domain *domain, const Reference *reference, const ForeignK
             can_wait = is_enabling;
         }
     if (reference->target)
-        remedy = "Declare the foreign key on the whole table, and ignore none of its columns";
+        remedy = "Declare it on the whole table, without a PERIOD, and ignore none of its columns";
     ereport(can_wait ? NOTICE : ERROR, errcode(ERRCODE_INVALID_FOREIGN_KEY),
             errmsg("the foreign key (%s) of %s to %s cannot travel%s", reference->name,
                    part_label(reference->table->source), relation_name_of(key->confrelid),
@@ -171,7 +178,7 @@ link_table(const Domain *domain, Table *table, const List *tables, bool is_enabl
         const Bitmapset *columns = carried_columns(reference);
 
         if (reference->target && key->conrelid == table->source->relation &&
-            bms_num_members(columns) == reference->count)
+            is_to_one_row(reference) && bms_num_members(columns) == reference->count)
             add_reference(table, reference);
         else if (!is_shared(table, key->confrelid))
         {
