@@ -1,10 +1,10 @@
-"""A call of each searching function, and what PostgreSQL offers for the same job."""
+"""A call of each function, and what PostgreSQL offers for the same job."""
 
 from collections.abc import Callable
 from typing import NamedTuple
 
 from peers import best_by_rank, tsquery
-from workbench import Workbench, literal
+from workbench import Figures, Workbench, literal
 
 # The corpus with an attribute of many values beside `collection`, which has five.
 ROWS = "SELECT *, date '2020-01-01' + id * 7 % 2000 AS day FROM corpus"
@@ -68,6 +68,20 @@ CALLS = {
         lambda w: ours("top_terms", w), lambda w: f"ts_stat({literal(matches(w, 'words'))})", 10
     ),
 }
+
+# These change nothing, so they can be repeated.
+UPKEEP = {
+    "idle sync": "SELECT sync_index.sync('docs')",
+    "verify": "SELECT * FROM sync_index.verify('docs')",
+    "pending": "SELECT * FROM sync_index.pending('docs')",
+    "status": "TABLE sync_index.status",
+    "report": "SELECT sync_index.report()",
+    "definition": "SELECT sync_index.definition('docs')",
+}
+
+
+def upkeep_milliseconds(bench: Workbench) -> Figures:
+    return {name: bench.best_seconds(sql) * 1e3 for name, sql in UPKEEP.items()}
 
 
 def microseconds(bench: Workbench, call: Call, make: Callable[[str], str]) -> float:

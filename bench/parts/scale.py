@@ -2,7 +2,7 @@
 
 import time
 
-from calls import ATTRIBUTES, CALLS, ROWS, microseconds
+from calls import ATTRIBUTES, CALLS, ROWS, microseconds, upkeep_milliseconds
 from peers import UPDATED_ROWS
 from workbench import Figures, Workbench, search_call
 
@@ -21,7 +21,7 @@ def seconds_and_megabytes(bench: Workbench, sql: str, *parameters: object) -> tu
 def measure_runs(bench: Workbench, runs: int) -> dict[str, Figures]:
     """By unit."""
     jobs = {"build": min(seconds_and_megabytes(bench, BUILD) for _ in range(runs))}
-    size = bench.db.value("SELECT bytes::float8 / 1e6 FROM sync_index.domains")
+    size, segments = bench.db.row("SELECT bytes::float8 / 1e6, segments FROM sync_index.domains")
     searches = bench.query_microseconds(passes=PASSES, runs=1)
     for name, call in CALLS.items():
         searches[name] = microseconds(bench, call, call.ours)
@@ -29,6 +29,7 @@ def measure_runs(bench: Workbench, runs: int) -> dict[str, Figures]:
     _, search_memory = seconds_and_megabytes(bench, "SELECT best_microseconds(%s, 1)", every_query)
 
     bench.settle("docs")
+    upkeep = upkeep_milliseconds(bench)
     bench.db.run("UPDATE docs SET body = body || ' x' WHERE id <= %s", UPDATED_ROWS)
     jobs[f"sync {UPDATED_ROWS:,} rows"] = seconds_and_megabytes(
         bench, "SELECT sync_index.sync('docs')"
@@ -38,13 +39,18 @@ def measure_runs(bench: Workbench, runs: int) -> dict[str, Figures]:
     return {
         "s": {name: seconds for name, (seconds, _) in jobs.items()},
         "MB": {**memory, "memory of searches": search_memory, "index size": size},
+        "segments": {"after the build": segments},
         "µs": searches,
+        "ms": upkeep,
     }
 
 
 def measure_copies(bench: Workbench, copies: int) -> dict[str, Figures]:
-    rows = f"""SELECT id + copy * {bench.documents} AS id, collection, day, body
-               FROM generate_series(0, {copies - 1}) AS copy, ({ROWS}) AS rows"""
+    # One whole copy after another. A join could put a row's copies together, which packs better.
+    rows = " UNION ALL ".join(
+        f"SELECT id + {copy * bench.documents} AS id, collection, day, body FROM ({ROWS}) AS rows"
+        for copy in range(copies)
+    )
     with bench.domain(query=rows, options=ATTRIBUTES):
         return measure_runs(bench, bench.runs if copies == 1 else 1)
 
