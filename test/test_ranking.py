@@ -139,6 +139,20 @@ def test_the_last_word_of_a_long_document_is_found(db):
         assert hits(db, '"first last"') == []
 
 
+def test_positions_hold_where_words_have_two_tokens(db):
+    """A character and its pair share a position, on whichever side of a batch's strips they fall."""
+    create_notes(db)
+    rng = random.Random(0)
+    letters = "山川田木水火"
+    texts = {id: "".join(rng.choices(letters, k=rng.randrange(1, 3000))) for id in range(1, 41)}
+    for id, text in texts.items():
+        db.run("INSERT INTO notes VALUES (%s, %s)", id, text)
+    sync(db)
+    for text in texts.values():
+        for phrase in [text[:5], text[-5:], text[len(text) // 2 :][:5]]:
+            assert hits(db, f'"{phrase}"') == [id for id in texts if phrase in texts[id]]
+
+
 def test_small_syncs_leave_few_segments_and_rewrite_nothing_large(db):
     create_notes(db)
     db.run(FILL, 60, 1, 3000)

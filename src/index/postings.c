@@ -127,6 +127,8 @@ postings_read_documents(Postings *postings)
     uint32 *documents = postings->documents;
     int size = Min(BLOCK_POSTINGS, postings->entry.documents - postings->block * BLOCK_POSTINGS);
 
+    if (postings->block + 1 < postings->block_count)
+        segment_prefetch(segment, postings_skip_entry(postings, postings->block + 1).offset, 128);
     postings->offset = postings->skip.offset;
     postings->header = segment_read_varint(segment, &postings->offset);
 

@@ -162,6 +162,17 @@ postings_frequency(Postings *postings)
     return postings_frequency_at(postings, postings->at);
 }
 
+/* Needs the block to have been read. */
+static inline void
+postings_prefetch_positions(const Postings *postings)
+{
+    uint64 distance = postings->header >> 1;
+
+    if (postings->state < BLOCK_WITH_POSITIONS && distance > 0)
+        segment_prefetch(postings->segment, postings->skip.offset - distance,
+                         Min(distance, 4 * PREFETCH_BYTES));
+}
+
 /* Reads the current document's positions, once. Variants are read only if always asked for. */
 extern PositionReader *postings_positions(Postings *postings, bool with_variants);
 

@@ -123,6 +123,16 @@ array_at(const Array *array, uint64 byte)
     return likely(page) ? page->data + byte % CACHED_PAGE_BYTES : array_fetch(array, byte);
 }
 
+/* A hint, which leaves alone a page that is not cached. `byte` need not be in the array. */
+static inline void
+array_prefetch(const Array *array, uint64 byte)
+{
+    const CachedPage *page = page_cache_find(array->tag + byte / CACHED_PAGE_BYTES);
+
+    if (likely(page))
+        PREFETCH(page->data + byte % CACHED_PAGE_BYTES);
+}
+
 static inline ShortFloat
 segment_document_length(const Segment *segment, uint32 document)
 {
@@ -132,7 +142,7 @@ segment_document_length(const Segment *segment, uint32 document)
 static inline void
 segment_prefetch_length(const Segment *segment, uint32 document)
 {
-    PREFETCH(array_at(&segment->lengths, (uint64) document * sizeof(ShortFloat)));
+    array_prefetch(&segment->lengths, (uint64) document * sizeof(ShortFloat));
 }
 
 #endif

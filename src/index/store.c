@@ -48,7 +48,8 @@ StaticAssertDecl(MAXALIGN(SizeofHeapTupleHeader) + offsetof(ChunkRow, data) + VA
 /* PostgreSQL tracks a backend's pins in a hash table once it has more than eight. */
 #define FEW_PINS 4
 
-#define SIGHTINGS 65536
+/* Enough for 8 GB of segments. Only the part that is used takes memory. */
+#define SIGHTINGS (1024 * 1024)
 #define FIRST_SIGHTINGS 256
 
 /* Where this backend last saw each chunk, and found its checksum right. */

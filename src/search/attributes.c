@@ -105,3 +105,17 @@ attribute_open_column(Attribute *attribute, View *view)
     column_open(&attribute->column, &view->segment, attribute->column_name);
     MemoryContextSwitchTo(caller);
 }
+
+void
+attribute_prefetch(Attribute *attribute, View *view, const uint32 *documents, int count)
+{
+    const Column *column = &attribute->column;
+
+    if (attribute->view != view)
+        attribute_open_column(attribute, view);
+
+    uint64 width = column->shape.has_lists ? sizeof(uint32) : (uint64) column->width;
+
+    for (int i = 0; i < count && column->slot_count > 0; i++)
+        array_prefetch(&column->slots, (documents[i] - column->first) * width);
+}

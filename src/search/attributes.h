@@ -26,6 +26,10 @@ extern bool attribute_exists(const Searcher *searcher, const char *name);
 
 extern void attribute_open_column(Attribute *attribute, View *view);
 
+/* Starts these documents' values on their way from memory, so that the waits overlap. */
+extern void attribute_prefetch(Attribute *attribute, View *view, const uint32 *documents,
+                               int count);
+
 static inline ColumnEntry
 attribute_entries(Attribute *attribute, View *view, uint32 document)
 {

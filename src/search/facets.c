@@ -102,8 +102,13 @@ count_values(Collector *base, View *view, const Hits *hits)
         leave_view(counter);
     counter->view = view;
     for (int i = 0, source; i < hits->count;)
-        for (int end = hits_of_source(view, hits, i, &source); i < end; i++)
+    {
+        int end = hits_of_source(view, hits, i, &source);
+
+        attribute_prefetch(&counter->attributes[source], view, hits->documents + i, end - i);
+        for (; i < end; i++)
             count_document(counter, source, hits->documents[i]);
+    }
 }
 
 static int

@@ -204,6 +204,12 @@ try_blocks(PhraseScorer *scorer, Window window, Score minimum, Hits *hits)
         matches.count--;
     for (int i = 0; i < matches.count; i++)
         segment_prefetch_length(first->segment, documents[matches.targets[i]]);
+    if (matches.count > 0)
+    {
+        postings_prefetch_positions(first);
+        postings_prefetch_positions(second);
+        postings_frequency(first); /* while those are on their way */
+    }
     for (int i = 0; i < matches.count; i++)
     {
         uint32 document = documents[matches.targets[i]];

@@ -242,16 +242,24 @@ static void
 take_by_order(Collector *base, View *view, const Hits *hits)
 {
     Ranking *ranking = (Ranking *) base;
+    const OrderKey *key = &ranking->order.items[0];
 
-    for (int i = 0; i < hits->count; i++)
+    for (int i = 0, source; i < hits->count;)
     {
-        uint32 document = hits->documents[i];
-        int source = view_source(view, document);
-        uint32 priority = order_priority(&ranking->order.items[0], view, source, document);
+        int end = hits_of_source(view, hits, i, &source);
 
         if (view != ranking->view || source != ranking->source)
             change_column(ranking, view, source);
-        offer(ranking, (RankedHit){view, document, round_score(hits->scores[i]), priority});
+        if (key->attributes)
+            attribute_prefetch(&key->attributes[source], view, hits->documents + i, end - i);
+        for (; i < end; i++)
+        {
+            uint32 priority = order_priority(key, view, source, hits->documents[i]);
+
+            if (priority >= ranking->least_priority)
+                offer(ranking, (RankedHit){view, hits->documents[i], round_score(hits->scores[i]),
+                                           priority});
+        }
     }
 }
 

@@ -206,6 +206,17 @@ term_guess(Scorer *base, int count)
         }
     }
 
+    /* These are the blocks that will be read. Ties could be all of them. */
+    for (uint32 block = 0, left = 2 * count; block < postings->block_count && left > 0; block++)
+    {
+        SkipEntry skip = postings_skip_entry(postings, block);
+
+        if (skip.bound.damping > least[count - 1])
+            continue;
+        segment_prefetch(postings->segment, skip.offset, 2 * PREFETCH_BYTES);
+        left--;
+    }
+
     /* Dampings were rounded down, and rise where the index's mean length is below the segment's. */
     float shrinkage = scorer->bm25.slope * postings->segment->reference_length /
                       (float) (UNIT_WEIGHT * BM25_K1 * BM25_B);
