@@ -140,7 +140,7 @@ def test_the_last_word_of_a_long_document_is_found(db):
 
 
 def test_positions_hold_where_words_have_two_tokens(db):
-    """A character and its pair share a position, on whichever side of a batch's strips they fall."""
+    """A character and its pair share a position, even across a batch's strips."""
     create_notes(db)
     rng = random.Random(0)
     letters = "山川田木水火"

@@ -138,12 +138,17 @@ copy_posting(TermMerge *merge, TermInput *input, uint32 document, uint32 new_doc
 static void
 copy_postings(TermMerge *merge, TermInput *input)
 {
-    postings_start(input->postings, &input->entry);
-    for (uint32 document = postings_seek(input->postings, 0); document != NO_DOCUMENT;
-         document = postings_next(input->postings))
+    Postings *postings = input->postings;
+
+    postings_start(postings, &input->entry);
+    for (uint32 document = postings_seek(postings, 0); document != NO_DOCUMENT;
+         document = postings_next(postings))
     {
         uint32 new_document = merge_renumber(input->input, document);
 
+        /* Waiting for each length in turn would be a quarter of a merge. */
+        for (int i = 0; postings->at == 0 && i < postings->size; i++)
+            segment_prefetch_length(postings->segment, postings->documents[i]);
         if (new_document != NO_DOCUMENT)
             copy_posting(merge, input, document, new_document);
     }
