@@ -174,9 +174,8 @@ static void
 check_columns(const PartPlan *plan, ColumnList list, const Parameters *parameters)
 {
     check_names(plan->part, list);
-    foreach_ptr (Column, column, plan->part->columns[list])
-        check_no_window(plan, plan_expression(plan, list, foreach_current_index(column)),
-                        column_list_names[list], parameters);
+    for (int i = 0; i < list_length(plan->part->columns[list]); i++)
+        check_no_window(plan, plan_expression(plan, list, i), column_list_names[list], parameters);
 }
 
 static void
