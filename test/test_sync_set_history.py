@@ -2,11 +2,15 @@
 
 import os
 import random
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psycopg2
 import pytest
 from domains import sync
+from sites import Site
 
+SEEDS = range(int(os.environ.get("SEEDS", 4)))
 SCHEMA = """
     CREATE TABLE teams (id serial PRIMARY KEY, name text, head int);
     CREATE TABLE staff (id serial PRIMARY KEY, name text,
@@ -68,7 +72,19 @@ def contents(site):
     }
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SEEDS", 4))))
+def assert_converge(sites):
+    for _ in range(10):
+        runs = [site.pull(other) for site in sites for other in sites if other is not site]
+        if not any(set(run) - {"deferred", "failed"} for run in runs):
+            break
+    assert [site.waiting() for site in sites] == [[], [], []]
+    assert runs == [{}] * 6
+    first, *others = map(contents, sites)
+    assert len(first) > 10
+    assert others == [first, first]
+
+
+@pytest.mark.parametrize("seed", SEEDS)
 def test_three_sites_converge(new_sites, seed):
     rng = random.Random(seed)
     sites = new_sites(SCHEMA, TABLES, count=3, track="checksum" if seed % 2 else "logical")
@@ -91,12 +107,28 @@ def test_three_sites_converge(new_sites, seed):
             if roll > 0.95:
                 site.pull(other)
 
-    for _ in range(10):
-        runs = [site.pull(other) for site in sites for other in sites if other is not site]
-        if not any(set(run) - {"deferred", "failed"} for run in runs):
-            break
-    assert [site.waiting() for site in sites] == [[], [], []]
-    assert runs == [{}] * 6
-    first, *others = map(contents, sites)
-    assert len(first) > 10
-    assert others == [first, first]
+    assert_converge(sites)
+
+
+@pytest.mark.parametrize("seed", SEEDS[::3])
+def test_sites_converge_though_writers_race_the_imports(new_sites, seed):
+    sites = new_sites(SCHEMA, TABLES, count=3, track="checksum" if seed % 2 else "logical")
+    lost_race = (psycopg2.errors.DeadlockDetected, psycopg2.errors.ForeignKeyViolation)
+
+    def write(number):
+        rng = random.Random(seed * 3 + number)
+        writer = Site(sites[number].db.server.connect(sites[number].db.database))
+        writer.run("SET deadlock_timeout = '20ms'")
+        for step in range(250):
+            with suppress(*lost_race):
+                edit(writer, rng, f"w{number}x{step}")
+
+    with ThreadPoolExecutor() as pool:
+        writers = [pool.submit(write, number) for number in range(3)]
+        rng = random.Random(seed)
+        while not all(writer.done() for writer in writers):
+            with suppress(psycopg2.errors.DeadlockDetected):
+                Site.pull(*rng.sample(sites, 2))
+        for writer in writers:
+            writer.result()
+    assert_converge(sites)

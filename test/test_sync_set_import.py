@@ -67,6 +67,21 @@ def test_an_optional_reference_is_filled_in_though_the_row_was_edited(new_sites)
     assert b.waiting() == []
 
 
+def test_a_reference_that_an_edit_has_kept_goes_when_its_row_comes_deleted(new_sites):
+    schema = SHOP.replace(
+        "NOT NULL REFERENCES customers", "REFERENCES customers ON DELETE SET NULL"
+    )
+    a, b = shop_with_an_order(new_sites, schema)
+    b.take(part_of(a.export(), lambda entry: entry["source"] == "orders"))
+    a.run("DELETE FROM customers")
+    sync(a.db)
+    b.run("UPDATE orders SET name = 'green tea'")
+    b.pull(a), a.pull(b)
+    for site in a, b:
+        assert site.rows("SELECT name, customer_id FROM orders") == [("green tea", None)]
+        assert site.waiting() == []
+
+
 @pytest.mark.parametrize("head", ["", "NOT NULL"])
 def test_cycles_are_inserted_and_deleted(new_sites, head):
     a, b = new_sites(STAFF.format(head=head), ["teams", "staff"])

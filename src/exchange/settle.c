@@ -9,6 +9,7 @@
 #include "exchange/keyed.h"
 #include "exchange/local.h"
 #include "exchange/settle.h"
+#include "exchange/version.h"
 
 typedef struct Rereading
 {
@@ -151,6 +152,37 @@ settle(const Bundle *bundle, Change *change)
         ledger_delete(import->exchange->waiting, change->waiting);
 }
 
+/* A local edit has kept a reference for a row that then came as deleted. No site can fill it in. */
+static bool
+has_dead_reference(const Exchange *exchange, const Change *change)
+{
+    if (change->wait.unfilled == 0 ||
+        !version_is_from(change->entry->version, exchange->origin->name))
+        return false;
+    foreach_ptr (Link, link, change->links)
+        if (link->target_is_deleted)
+            return true;
+    return false;
+}
+
+/* Journaling such a row again gives it a version with the NULL that it has. */
+static void
+drop_dead_references(const Bundle *bundle)
+{
+    Exchange *exchange = bundle->import->exchange;
+    Keyed rows = {0};
+
+    foreach_ptr (Change, change, bundle->changes)
+        if (has_dead_reference(exchange, change) && journal_is_live(change->journal))
+        {
+            row_set(change->journal, "signature", Int64GetDatum(0));
+            ledger_store(exchange->journal, change->journal);
+            keyed_add(&rows, change->table, journal_key(change->journal), NULL);
+            change->is_stale = true;
+        }
+    local_journal_now(exchange, &rows);
+}
+
 void
 settle_bundle(Bundle *bundle)
 {
@@ -161,4 +193,5 @@ settle_bundle(Bundle *bundle)
         settle(bundle, change);
     local_journal_wanted(bundle->import->exchange, snapshot);
     UnregisterSnapshot(snapshot);
+    drop_dead_references(bundle);
 }

@@ -10,8 +10,8 @@ next_part(const char *part)
     return part[VERSION_PART_LENGTH] ? part + VERSION_PART_LENGTH + 1 : NULL;
 }
 
-static bool
-is_from(const char *part, const char *origin)
+bool
+version_is_from(const char *part, const char *origin)
 {
     return memcmp(part + VERSION_CLOCK_DIGITS + 1, origin, GUID_TEXT_LENGTH) == 0;
 }
@@ -47,7 +47,7 @@ version_after(const char *previous, const char *origin, int64 clock)
                      (long long) (previous ? Max(clock, version_time(previous) + 1) : clock),
                      origin);
     for (const char *part = previous; part; part = next_part(part))
-        if (!is_from(part, origin))
+        if (!version_is_from(part, origin))
             appendStringInfo(&version, " %.*s", VERSION_PART_LENGTH, part);
     return version.data;
 }
@@ -56,7 +56,7 @@ bool
 version_includes(const char *version, const char *other)
 {
     for (const char *part = version; part; part = next_part(part))
-        if (is_from(part, other + VERSION_CLOCK_DIGITS + 1))
+        if (version_is_from(part, other + VERSION_CLOCK_DIGITS + 1))
             return version_compare(part, other) >= 0;
     return false;
 }

@@ -20,6 +20,9 @@ version_clock(TimestampTz moment)
 
 extern bool version_is_valid(const char *version);
 
+/* Whether the origin made the latest change. */
+extern bool version_is_from(const char *part, const char *origin);
+
 /* The clock of the latest change. */
 extern int64 version_time(const char *version);
 
