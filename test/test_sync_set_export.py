@@ -304,3 +304,16 @@ def test_only_the_owner_exports_and_only_what_it_may_read(db, connect):
     db.run("REVOKE SELECT ON customers FROM owner; GRANT SELECT (id, name) ON customers TO owner")
     with raises("42501", "customers"):
         owner.export()
+
+
+def test_a_scheduler_journals_nothing_in_a_restore_that_may_be_unfinished(new_sites):
+    (a,) = new_sites(count=1)
+    a.run("INSERT INTO customers (name) VALUES ('ann')")
+    a.run("CALL sync_index.refresh('d')")
+    guids = a.guids("customers")
+    copy = Site(copy_by_dump(a.db))
+    copy.run("DELETE FROM customers")
+    copy.run("CALL sync_index.refresh('d')")
+    copy.run("INSERT INTO customers VALUES (1, 'ann')")
+    assert names(copy.export()) == ["ann"]
+    assert copy.guids("customers") == guids != {}

@@ -118,9 +118,13 @@ catch_up_domain(void *domain)
 }
 
 void
-catch_up_if_enabled(Domain *domain)
+catch_up_if_enabled(Domain *domain, bool is_scheduled)
 {
-    const ErrorData *error = settings_read(domain) ? attempt(catch_up_domain, domain) : NULL;
+    /* A scheduler may come in mid-restore, and take what is not yet there for a change. */
+    if (settings_read(domain) == NIL || (is_scheduled && !origin_is_at_home(origin_read(domain))))
+        return;
+
+    const ErrorData *error = attempt(catch_up_domain, domain);
 
     if (error)
         ereport(WARNING, errcode(error->sqlerrcode),

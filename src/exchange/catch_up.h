@@ -8,6 +8,6 @@
 extern void catch_up(Exchange *exchange);
 
 /* For a build or a sync, which goes on with a WARNING if this fails. */
-extern void catch_up_if_enabled(Domain *domain);
+extern void catch_up_if_enabled(Domain *domain, bool is_scheduled);
 
 #endif

@@ -90,6 +90,12 @@ has_moved(const Row *row)
     return row_has(row, "home") && DatumGetInt64(row_get(row, "home")) != this_home();
 }
 
+bool
+origin_is_at_home(const Origin *origin)
+{
+    return row_has(origin->row, "home") && !has_moved(origin->row);
+}
+
 Origin *
 origin_read(const Domain *domain)
 {

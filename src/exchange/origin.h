@@ -17,6 +17,9 @@ typedef struct Origin
 extern Origin *origin_read(const Domain *domain);
 extern void origin_store(Origin *origin);
 
+/* False in a database that is restored or cloned, until origin_store. */
+extern bool origin_is_at_home(const Origin *origin);
+
 extern void origin_rename(Origin *origin);
 
 /* The header, but for its count, of a set that ends at the present position. */

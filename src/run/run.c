@@ -158,7 +158,7 @@ index_sources(Run *run)
     capture_end(run->capture);
 
     outcome_store(run, sources);
-    catch_up_if_enabled(run->domain);
+    catch_up_if_enabled(run->domain, run->is_scheduled);
     hooks_call(run, AFTER_BUILD);
 }
 
