@@ -13,6 +13,7 @@ from throwaway import Server
 Figures = dict[str, float]
 PASSES = 15
 SECONDS_PER_MEAN = 0.5
+SECONDS_NOT_REPEATED = 5
 
 
 def literal(text: str) -> str:
@@ -100,7 +101,9 @@ class Workbench:
         """The same for statements of any cost: slow ones get fewer passes."""
         times = self.statement_microseconds(statements, 1)
         passes = min(PASSES * self.runs, int(SECONDS_PER_MEAN * 1e6 / max(sum(times), 1)))
-        return statistics.mean(self.statement_microseconds(statements, passes) if passes else times)
+        if sum(times) < SECONDS_NOT_REPEATED * 1e6:  # the first pass filled the caches
+            times = self.statement_microseconds(statements, max(passes, 2))
+        return statistics.mean(times)
 
     def query_list(self, queries: Path | None = None) -> list[list[str]]:
         """Each query's class and words."""
