@@ -69,7 +69,7 @@ def names(lines):
 
 @pytest.fixture
 def new_sites(server, new_database):
-    """Makes sites with one schema, whose sequences begin alike: a, b = new_sites(schema, tables)."""
+    """Makes sites with one schema: a, b = new_sites(schema, tables)."""
 
     def make(schema=SHOP, tables=("customers", "orders"), count=2, **options):
         sites = [Site(new_database(server)) for _ in range(count)]

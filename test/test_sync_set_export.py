@@ -8,16 +8,18 @@ EVERY_TYPE = r"""
     CREATE TYPE mood AS ENUM ('calm', 'cross');
     CREATE TYPE pair AS (at timestamptz, said text);
     CREATE DOMAIN small AS int NOT NULL CHECK (VALUE < 10);
-    CREATE TABLE things (id serial PRIMARY KEY, name text, dropped int, f4 real, f8 float8, n numeric,
-        d date, t timestamp, tz timestamptz, i interval, b bytea, j json, jb jsonb, cash money,
-        grid int[], words text[], span tstzrange, m mood, p pair, s small DEFAULT 1, c char(4),
-        bits varbit, spot point, "odd ""name"", r" text, twice float8 GENERATED ALWAYS AS (f8 * 2) STORED);
+    CREATE TABLE things (id serial PRIMARY KEY, name text, dropped int, f4 real, f8 float8,
+        n numeric, d date, t timestamp, tz timestamptz, i interval, b bytea, j json, jb jsonb,
+        cash money, grid int[], words text[], span tstzrange, m mood, p pair, s small DEFAULT 1,
+        c char(4), bits varbit, spot point, "odd ""name"", r" text,
+        twice float8 GENERATED ALWAYS AS (f8 * 2) STORED);
     ALTER TABLE things DROP dropped
 """
 EVERY_VALUE = r"""
     INSERT INTO things VALUES (DEFAULT, E'it''s "a"\\.\r\n\t\x01\x02 ☃''); DROP TABLE things; --',
         1.17549435e-38, 0.1::float8 + 0.2, 1.500, '2027-02-03', '2027-02-03 04:05:06.789012',
-        '1883-02-03 04:05:06+00', '-1 year +2 days -00:00:00.000001', '\x00ff5c', '{"b": 1,  "b": 2}',
+        '1883-02-03 04:05:06+00', '-1 year +2 days -00:00:00.000001', '\x00ff5c',
+        '{"b": 1,  "b": 2}',
         'null', 12.34, '[2:3][0:0]={{1},{NULL}}', '{"NULL",NULL,""}', '[2027-01-02,infinity)',
         'cross', ('2027-03-04', ''), 9, 'a', '0101', '(0.1,1e-300)', '');
     INSERT INTO things (name, f4, f8, n, d) VALUES (NULL, 'NaN', '-0', 'Infinity', '0044-03-15 BC')

@@ -88,7 +88,8 @@ def test_cycles_are_inserted_and_deleted(new_sites, head):
     b.run("SELECT setval('teams_id_seq', 50), setval('staff_id_seq', 70)")
     a.run(
         """INSERT INTO teams SELECT n, 'team ' || n, n FROM generate_series(1, 1200) n;
-           INSERT INTO staff SELECT n, 'head ' || n, CASE WHEN n > 1100 THEN n ELSE n %% 1100 + 1 END
+           INSERT INTO staff
+           SELECT n, 'head ' || n, CASE WHEN n > 1100 THEN n ELSE n %% 1100 + 1 END
            FROM generate_series(1, %s) n""",
         1200,
     )
@@ -101,7 +102,8 @@ def test_cycles_are_inserted_and_deleted(new_sites, head):
 def test_a_tree_whose_rows_share_a_tenant_arrives_in_any_order(new_sites):
     a, b = new_sites(
         """CREATE TABLE nodes (tenant text, id serial, name text, parent int NOT NULL,
-                               PRIMARY KEY (tenant, id), FOREIGN KEY (tenant, parent) REFERENCES nodes)""",
+                               PRIMARY KEY (tenant, id),
+                               FOREIGN KEY (tenant, parent) REFERENCES nodes)""",
         ["nodes"],
     )
     b.run("SELECT setval('nodes_id_seq', 500)")
@@ -147,9 +149,13 @@ def test_every_site_picks_the_same_winner_and_keeps_the_loser(new_sites):
     assert a.pull(b) == dict(updated=1, conflicts=1)
     for site in a, b:
         assert site.column(CUSTOMERS) == ["anne"]
-        assert site.rows(
-            "SELECT key, loser #>> '{values,name}' AS l, winner #>> '{values,name}' AS w FROM sync_index.conflicts"
-        ) == [("1", "anna", "anne")]
+        assert (
+            site.rows(
+                """SELECT key, loser #>> '{values,name}' AS l, winner #>> '{values,name}' AS w
+               FROM sync_index.conflicts"""
+            )
+            == [("1", "anna", "anne")]
+        )
     a.run("UPDATE customers SET name = 'annie'")
     assert b.pull(a) == dict(updated=1)
 
@@ -217,7 +223,8 @@ def test_unique_values_are_freed_before_they_are_taken(new_sites):
     a.run("INSERT INTO seats (name) SELECT generate_series(1, 30)")
     b.pull(a)
     a.run(
-        "DELETE FROM seats WHERE name = 30; UPDATE seats SET name = -name; UPDATE seats SET name = 1 - name"
+        """DELETE FROM seats WHERE name = 30;
+           UPDATE seats SET name = -name; UPDATE seats SET name = 1 - name"""
     )
     a.run("INSERT INTO seats (name) VALUES (1)")
     assert b.pull(a) == dict(inserted=1, updated=29, deleted=1)
@@ -258,8 +265,10 @@ def test_triggers_fire_and_their_work_does_not_echo(new_sites):
     a, b = new_sites(
         SHOP
         + """; CREATE FUNCTION stamp() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-                   NEW.note = current_database(); RETURN CASE WHEN NEW.name <> current_database() THEN NEW END; END $$;
-               CREATE TRIGGER stamp BEFORE INSERT OR UPDATE ON customers FOR EACH ROW EXECUTE FUNCTION stamp()"""
+                   NEW.note = current_database();
+                   RETURN CASE WHEN NEW.name <> current_database() THEN NEW END; END $$;
+               CREATE TRIGGER stamp BEFORE INSERT OR UPDATE ON customers
+                   FOR EACH ROW EXECUTE FUNCTION stamp()"""
     )
     a.run("INSERT INTO customers (name) VALUES (%s), ('ann')", b.db.database)
     assert b.pull(a) == dict(inserted=1, failed=1)
@@ -390,8 +399,8 @@ def test_keys_of_many_types_cross_encodings(server, new_database):
         site.run(
             """SET client_encoding = UTF8; CREATE TYPE size AS ENUM ('s', 'm');
                CREATE DOMAIN code AS varchar(9) NOT NULL;
-               CREATE TABLE "Kinds" (size size, code code, at timestamptz, n numeric, path int[], name text,
-                                     PRIMARY KEY (size, code, at, n, path));
+               CREATE TABLE "Kinds" (size size, code code, at timestamptz, n numeric, path int[],
+                                     name text, PRIMARY KEY (size, code, at, n, path));
                CREATE TABLE parts (t bytea PRIMARY KEY, name text, size size, code text COLLATE "C",
                                    at timestamptz, n int, path int[],
                                    FOREIGN KEY (size, code, at, n, path) REFERENCES "Kinds")"""

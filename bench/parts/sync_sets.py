@@ -57,7 +57,8 @@ class Trial:
         self.bench.db.run(
             f"""COPY (SELECT n, title FROM (SELECT row_number() OVER () AS n, title {text}) numbered
                       LIMIT {customers}) TO '{self.folder / "customers"}';
-                COPY (SELECT n, 1 + n * 7919 % {customers}, now() - n * interval '1 min', n / 100.0, body
+                COPY (SELECT n, 1 + n * 7919 % {customers}, now() - n * interval '1 min', n / 100.0,
+                             body
                       FROM (SELECT row_number() OVER () AS n, body {text}) numbered
                       LIMIT {self.rows - customers}) TO '{self.folder / "orders"}'"""
         )
@@ -82,7 +83,8 @@ class Trial:
 
             receiver = self.database("receiver")
             receiver.run(enable)
-            load = f"""CREATE TEMP TABLE incoming (line text); COPY incoming FROM '{path}' {OPTIONS};
+            load = f"""CREATE TEMP TABLE incoming (line text);
+                       COPY incoming FROM '{path}' {OPTIONS};
                        SELECT sync_index.import_sync_set('shop', 'incoming')"""
             self.time("import", receiver, load)
             assert receiver.value("SELECT count(*) FROM orders") == self.rows - self.rows // 10

@@ -71,13 +71,14 @@ static void
 pile_up(Incoming *incoming, const Entry *entry)
 {
     const Table *table = change_create(incoming->exchange, entry)->table;
+    Datum json = JsonbPGetDatum(entry->json);
     int rank = 0;
 
     while (list_nth(incoming->exchange->tables, rank) != table)
         rank++;
     tuplestore_putvalues(
         incoming->piles[entry->is_deleted ? incoming->pile_count - 1 - rank : rank],
-        incoming->pile_type, &(Datum){JsonbPGetDatum(entry->json)}, &(bool){false});
+        incoming->pile_type, &json, &(bool){false});
     incoming->count++;
 }
 

@@ -63,7 +63,7 @@ take_values(TupleTableSlot *row, void *context)
     Target *target =
         key_of_row(table->plan->key, row, 0, &key) ? keyed_find(&lookup->unread, table, key) : NULL;
 
-    if (target == NULL || memchr(row->tts_isnull + table->key_count, true, reference->count))
+    if (target == NULL || memchr(row->tts_isnull + table->key_count, 1, reference->count))
         return;
     target->values = MemoryContextAlloc(lookup->memory, reference->count * sizeof(char *));
     for (int i = 0; i < reference->count; i++)

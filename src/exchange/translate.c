@@ -177,7 +177,7 @@ translate_fill(Bundle *bundle)
             }
         if (change->action != ACTION_UPDATE)
             continue;
-        if (!memchr(change->is_set, true, change->table->type->natts))
+        if (!memchr(change->is_set, 1, change->table->type->natts))
             change->action = ACTION_JOURNAL;
         else if (!bundle->import->is_retrying && moves_other_rows(change))
             change_hold(change, NULL, "it changes a key");
