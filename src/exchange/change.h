@@ -32,6 +32,7 @@ typedef struct Link
     Guid guid;
     struct Change *new_target; /* in the same bundle */
     const char **stored;       /* or the referenced values in the table */
+    Key stored_key;
     bool target_is_deleted;
 } Link;
 

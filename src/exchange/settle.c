@@ -15,6 +15,7 @@ typedef struct Rereading
 {
     Exchange *exchange;
     Keyed written;
+    Keyed targets; /* a link to each, which saves asking the journal again */
 } Rereading;
 
 static Guid
@@ -23,7 +24,12 @@ name_row(Table *table, Key key, void *context)
     Rereading *rereading = context;
     const Change *change = keyed_find(&rereading->written, table, key);
 
-    return change ? change->entry->guid : journal_name_row(rereading->exchange, table, key);
+    if (change)
+        return change->entry->guid;
+
+    const Link *link = keyed_find(&rereading->targets, table, key);
+
+    return link ? link->guid : journal_name_row(rereading->exchange, table, key);
 }
 
 static void
@@ -56,6 +62,9 @@ read_signatures(Bundle *bundle, Snapshot snapshot)
         if (change->action == ACTION_UPDATE ||
             (change->action == ACTION_INSERT && change->was_written))
             keyed_add(&rereading.written, change->table, change->key, change);
+        foreach_ptr (Link, link, change->links)
+            if (link->stored)
+                keyed_add(&rereading.targets, link->reference->target, link->stored_key, link);
     }
     foreach_ptr (Table, table, rereading.exchange->tables)
     {

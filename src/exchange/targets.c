@@ -9,6 +9,7 @@ typedef struct Target
 {
     Guid guid;
     bool is_deleted;
+    Key key;
     const char **values; /* NULL unless the table has the row */
 } Target;
 
@@ -44,13 +45,14 @@ look_up(const Exchange *exchange, Lookup *lookup, const Guid *guid)
     target->values = NULL;
     if (!journal_is_live(row) || DatumGetInt32(row_get(row, "source_id")) != table->source->id)
         return;
+    target->key = journal_key(row);
     if (is_to_plain_key(lookup->reference))
     {
         target->values = palloc(sizeof(char *));
         target->values[0] = row_text(row, "key");
     }
     else
-        keyed_add(&lookup->unread, table, journal_key(row), target);
+        keyed_add(&lookup->unread, table, target->key, target);
 }
 
 static void
@@ -130,6 +132,7 @@ find_for_reference(Bundle *bundle, const Reference *reference)
         const Target *target = hash_search(lookup.targets, &link->guid, HASH_FIND, NULL);
 
         link->stored = target->values;
+        link->stored_key = target->key;
         link->target_is_deleted = target->is_deleted;
     }
 }
