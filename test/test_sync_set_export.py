@@ -55,6 +55,34 @@ def test_an_export_has_the_callers_own_writes(new_sites):
     assert names(a.export()) == []
 
 
+def test_a_set_that_is_read_slowly_is_as_it_was_when_it_began(new_sites):
+    (a,) = new_sites(count=1)
+    a.run("INSERT INTO customers (name) SELECT n FROM generate_series(1, 900) n")
+    a.export()
+    a.run("UPDATE customers SET note = 'x' WHERE id % 2 = 0")
+    whole = a.export()
+    a.run("BEGIN; DECLARE lines CURSOR FOR SELECT sync_index.export_sync_set('d')")
+    start = a.column("FETCH 300 FROM lines")
+    a.run("UPDATE customers SET name = 'later'")
+    assert names(a.export()) == ["later"] * 900
+    assert start + a.column("FETCH ALL FROM lines") == whole
+    a.run("COMMIT")
+
+
+@pytest.mark.parametrize("end", ["COMMIT", "ROLLBACK", "CLOSE lines; COMMIT"])
+def test_a_set_need_not_be_read_to_its_end(new_sites, end):
+    (a,) = new_sites(count=1)
+    a.run("INSERT INTO customers (name) VALUES ('ann'), ('bob'), ('cy')")
+    twice = "SELECT sync_index.export_sync_set('d', since) LIMIT 1"
+    headers = f"SELECT ({twice}) -> 'count' FROM generate_series(0, 1) since"
+    assert a.column(headers) == [3, 2]
+    a.run("BEGIN; DECLARE lines CURSOR FOR SELECT sync_index.export_sync_set('d')")
+    a.run("FETCH 2 FROM lines")
+    a.run(end)
+    assert not [notice for notice in a.db.notices if "WARNING" in notice]
+    assert names(a.export()) == ["ann", "bob", "cy"]
+
+
 def test_every_type_round_trips_under_any_settings(new_sites):
     a, b = new_sites(EVERY_TYPE, ["things"])
     a.run(EVERY_VALUE)

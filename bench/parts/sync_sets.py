@@ -73,6 +73,9 @@ class Trial:
             self.time("enable", sender, enable)
             sender.run("VACUUM ANALYZE")
             sender.run("SELECT count(*) FROM sync_index.export_sync_set('shop')")
+            # Overwriting a file costs more than writing it, and would count against later rounds.
+            for file in [path, *(self.folder / table for table in TABLES)]:
+                file.unlink(missing_ok=True)
             self.time("copy out", sender, self.copy_tables("TO"))
             self.time(
                 "export",

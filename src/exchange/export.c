@@ -1,6 +1,7 @@
-/* export_sync_set. */
+/* export_sync_set. It returns a line a call, so that COPY needs no temporary file. */
 #include "postgres.h"
 
+#include "executor/executor.h"
 #include "funcapi.h"
 
 #include "compat.h"
@@ -12,32 +13,24 @@ typedef struct Export
 {
     Domain *domain;
     int64 since;
-    ReturnSetInfo *result;
+    Jsonb *header;
 } Export;
 
 PG_FUNCTION_INFO_V1(sync_index_export_sync_set);
 
-static void
-put_line(ReturnSetInfo *result, Jsonb *line)
+static LedgerRange
+entries_after(int64 position)
 {
-    tuplestore_putvalues(result->setResult, result->setDesc, &(Datum){JsonbPGetDatum(line)},
-                         &(bool){false});
+    return (LedgerRange){"journal_position", 1, {Int64GetDatum(position)}, .is_after = true};
 }
 
 static void
-put_entry(Row *row, void *result)
+make_header(void *context)
 {
-    put_line(result, row_jsonb(row, "entry"));
-}
-
-static void
-write_set(void *context)
-{
-    const Export *work = context;
+    Export *work = context;
     const List *settings = settings_read(work->domain);
     Exchange *exchange = exchange_open(work->domain, settings);
     Caller caller = exchange_enter(work->domain);
-    LedgerRange range = {"journal_position", 1, {Int64GetDatum(work->since)}, .is_after = true};
 
     exchange_plan(exchange, settings, false);
 
@@ -49,24 +42,60 @@ write_set(void *context)
 
     Header header = origin_export(exchange->origin, work->since);
 
-    header.count = ledger_count(exchange->journal, range);
-    put_line(work->result, header_write(&header));
-    ledger_visit(exchange->journal, range, put_entry, work->result);
+    header.count = ledger_count(exchange->journal, entries_after(work->since));
+    work->header = header_write(&header);
     exchange_close(exchange);
+}
+
+static void
+close_entries(Datum stream)
+{
+    ledger_stream_close((LedgerStream *) DatumGetPointer(stream));
+}
+
+/* Returns the header. */
+static Jsonb *
+begin_export(FunctionCallInfo fcinfo, FuncCallContext *call)
+{
+    const Row *arguments = row_of_arguments(fcinfo);
+
+    row_require(arguments, (const char *[]){"since", NULL});
+
+    Export work = {domain_lock(row_text(arguments, "domain"), false),
+                   DatumGetInt64(row_get(arguments, "since"))};
+
+    domain_run(work.domain, make_header, &work);
+
+    MemoryContext caller = MemoryContextSwitchTo(call->multi_call_memory_ctx);
+
+    call->user_fctx = ledger_stream_open("journal", work.domain->id, entries_after(work.since));
+    MemoryContextSwitchTo(caller);
+    return work.header;
 }
 
 Datum
 sync_index_export_sync_set(PG_FUNCTION_ARGS)
 {
-    const Row *arguments = row_of_arguments(fcinfo);
+    const ReturnSetInfo *result = (ReturnSetInfo *) fcinfo->resultinfo;
 
-    row_require(arguments, (const char *[]){"since", NULL});
-    InitMaterializedSRF(fcinfo, MAT_SRF_USE_EXPECTED_DESC);
+    if (SRF_IS_FIRSTCALL())
+    {
+        FuncCallContext *call = SRF_FIRSTCALL_INIT();
+        Jsonb *header = begin_export(fcinfo, call);
 
-    Export work = {domain_lock(row_text(arguments, "domain"), false),
-                   DatumGetInt64(row_get(arguments, "since")),
-                   (ReturnSetInfo *) fcinfo->resultinfo};
+        /* The caller may stop early. */
+        RegisterExprContextCallback(result->econtext, close_entries,
+                                    PointerGetDatum(call->user_fctx));
+        SRF_RETURN_NEXT(call, JsonbPGetDatum(header));
+    }
 
-    domain_run(work.domain, write_set, &work);
-    return (Datum) 0;
+    FuncCallContext *call = SRF_PERCALL_SETUP();
+    const Row *row = ledger_stream_next(call->user_fctx);
+
+    if (row)
+        SRF_RETURN_NEXT(call, JsonbPGetDatum(row_jsonb(row, "entry")));
+    UnregisterExprContextCallback(result->econtext, close_entries,
+                                  PointerGetDatum(call->user_fctx));
+    ledger_stream_close(call->user_fctx);
+    SRF_RETURN_DONE(call);
 }

@@ -7,11 +7,18 @@
 #include "compat.h"
 #include "exchange/journal.h"
 
-/* A key can be longer than an index takes. */
+#define UNHASHED_BYTES 3
+
+/* A key can be longer than an index takes. Its end is kept, so serial keys share index pages. */
 static Datum
 key_hash(Key key)
 {
-    return UInt64GetDatum(XXH3_64bits(key.bytes, key.length));
+    uint32 hashed = key.length - Min(key.length, UNHASHED_BYTES);
+    uint64 hash = XXH3_64bits(key.bytes, hashed);
+
+    for (uint32 i = hashed; i < key.length; i++)
+        hash = hash << BITS_PER_BYTE | (uint8) key.bytes[i];
+    return UInt64GetDatum(hash);
 }
 
 Row *

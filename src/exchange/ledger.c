@@ -22,7 +22,14 @@ struct Ledger
     Relation table;
     CatalogIndexState indexes;
     const Row *model;
+    Snapshot snapshot;
     ScanKeyData (*equalities)[MAX_SCAN_KEYS]; /* for each index; ready but for their values */
+};
+
+struct LedgerStream
+{
+    Ledger *ledger;
+    SysScanDesc scan;
 };
 
 static void
@@ -44,6 +51,7 @@ ledger_open(const char *table, int32 domain)
     ledger->table = table_open(catalog_table(table), RowExclusiveLock);
     ledger->indexes = CatalogOpenIndexes(ledger->table);
     ledger->model = row_of_type(RelationGetDescr(ledger->table));
+    ledger->snapshot = SnapshotSelf;
     ledger->equalities = palloc0(ledger->indexes->ri_NumIndices * sizeof(*ledger->equalities));
     for (int i = 0; i < ledger->indexes->ri_NumIndices; i++)
     {
@@ -80,7 +88,7 @@ begin_scan(const Ledger *ledger, const LedgerRange *range)
         keys[0].sk_argument = Int32GetDatum(ledger->domain);
         for (int column = 0; column < range->count; column++)
             keys[column + 1].sk_argument = range->values[column];
-        return systable_beginscan_ordered(ledger->table, index, SnapshotSelf, range->count + 1,
+        return systable_beginscan_ordered(ledger->table, index, ledger->snapshot, range->count + 1,
                                           keys);
     }
     elog(ERROR, "an index of %s is missing", RelationGetRelationName(ledger->table));
@@ -160,6 +168,37 @@ ledger_count(Ledger *ledger, LedgerRange range)
         count++;
     systable_endscan_ordered(scan);
     return count;
+}
+
+LedgerStream *
+ledger_stream_open(const char *table, int32 domain, LedgerRange range)
+{
+    LedgerStream *stream = palloc(sizeof(LedgerStream));
+
+    CommandCounterIncrement();
+    stream->ledger = ledger_open(table, domain);
+    stream->ledger->snapshot = RegisterSnapshot(GetLatestSnapshot());
+    stream->scan = begin_scan(stream->ledger, &range);
+    return stream;
+}
+
+Row *
+ledger_stream_next(LedgerStream *stream)
+{
+    /* A scan allocates as it goes. */
+    MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(stream));
+    HeapTuple tuple = next_tuple(stream->scan);
+
+    MemoryContextSwitchTo(caller);
+    return tuple ? row_of_tuple(stream->ledger, tuple) : NULL;
+}
+
+void
+ledger_stream_close(LedgerStream *stream)
+{
+    systable_endscan_ordered(stream->scan);
+    UnregisterSnapshot(stream->ledger->snapshot);
+    ledger_close(stream->ledger);
 }
 
 Row *

@@ -31,6 +31,13 @@ extern Row *ledger_first(Ledger *ledger, LedgerRange range);
 extern void ledger_visit(Ledger *ledger, LedgerRange range, LedgerVisitor visit, void *context);
 extern int64 ledger_count(Ledger *ledger, LedgerRange range);
 
+/* Gives the rows as they were when it was opened. Each lasts until the next is asked for. */
+typedef struct LedgerStream LedgerStream;
+
+extern LedgerStream *ledger_stream_open(const char *table, int32 domain, LedgerRange range);
+extern Row *ledger_stream_next(LedgerStream *stream);
+extern void ledger_stream_close(LedgerStream *stream);
+
 extern Row *ledger_new_row(const Ledger *ledger);
 extern void ledger_store(Ledger *ledger, Row *row);
 extern void ledger_delete(Ledger *ledger, const Row *row);
