@@ -1,5 +1,7 @@
 #include "postgres.h"
 
+#include "utils/builtins.h"
+
 #include "compat.h"
 #include "exchange/foreign_keys.h"
 #include "exchange/image.h"
@@ -45,8 +47,11 @@ image_queries(const Exchange *exchange, const Table *table, const Key *keys, int
     {
         const char *alias = target_alias(foreach_current_index(reference));
 
-        statement_add(statement, " LEFT JOIN %s ON %s", table_sql(reference->target, alias),
-                      reference_sql(reference, part->name, alias));
+        /* OFFSET makes it a look-up. The planner would hash the whole table for each batch. */
+        statement_add(statement, " LEFT JOIN LATERAL (SELECT %s FROM %s WHERE %s %s) AS %s ON true",
+                      table_key_sql(reference->target, alias), table_sql(reference->target, alias),
+                      reference_sql(reference, part->name, alias), keys ? "OFFSET 0" : "",
+                      quote_identifier(alias));
     }
     if (keys)
         table_add_keys(statement, table, part->name, keys, count);
