@@ -143,9 +143,12 @@ sync_index_parallel_main(dsm_segment *segment, shm_toc *contents)
     Run *run = worker.source->run;
     Oid language = stored_language(row_text(run->domain->definition, "language"));
 
+    /* A worker sorts no keys, so it takes half of their room. The leader keeps the rest. */
+    Size memory = writer_memory(list_length(worker.source->plans) > 1) +
+                  (Size) maintenance_work_mem * 1024 / 8;
+
     run->writer =
-        remote_begin(job->domain, analyzer_create(language),
-                     writer_memory(list_length(worker.source->plans) > 1), &job->stored, to_leader);
+        remote_begin(job->domain, analyzer_create(language), memory, &job->stored, to_leader);
     if (job->step > 0)
         read_blocks(&worker);
     else
