@@ -42,6 +42,20 @@ def test_keys_are_generated_anew_and_references_follow(new_sites):
     assert hits(b.db, "tea") == [2]
 
 
+def test_an_import_does_not_read_a_referenced_table_again_for_each_bundle(new_sites):
+    a, b = new_sites()
+    a.run("INSERT INTO customers (name) SELECT n FROM generate_series(1, 3000) n")
+    b.pull(a)
+    b.run("ANALYZE")
+    sync(b.db)
+    a.run("INSERT INTO orders (customer_id) SELECT id FROM customers")
+    scanned = "SELECT pg_stat_get_xact_tuples_returned('customers'::regclass)"
+    b.run("BEGIN")
+    before = b.value(scanned)
+    assert b.pull(a) == dict(inserted=3000)
+    assert b.value(scanned) - before <= 3000
+
+
 def test_a_required_reference_holds_the_row_until_a_later_set(new_sites):
     a, b = shop_with_an_order(new_sites)
     lines = a.export()
