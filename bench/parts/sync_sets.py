@@ -102,8 +102,9 @@ def measure(bench: Workbench) -> None:
     report.within("export 100,000 rows", one["export"], "s", "COPY TO", one["copy out"], 3)
     report.show("  journal them first", one["enable"], "s")
     report.within("import 100,000 rows", one["import"], "s", "COPY FROM", one["copy in"], 5)
-    for step in "export", "import":
+    for step, copy in ("export", "copy out"), ("import", "copy in"):
         report.within(f"{step} ten times as many", ten[step], "s", "100,000", one[step], 12)
+        report.within("  COPY of as many", ten[copy], "s", "100,000", one[copy])
         memory = f"{step} memory"
         report.show(
             "  its memory", ten[memory] / 1e6, "MB", f"{one[memory] / 1e6:.0f} MB for 100,000"
