@@ -21,7 +21,7 @@ JOBS = test sanitize fuzz demo bench lint deb dist
 ifneq ($(filter-out $(JOBS),$(or $(MAKECMDGOALS),all)),)
 LIBRARIES = icu-uc icu-i18n libxxhash
 PG_CPPFLAGS = -Isrc $(shell pkg-config --cflags $(LIBRARIES))
-PG_CFLAGS = -MMD -MP -fno-semantic-interposition
+PG_CFLAGS = -std=gnu23 -MMD -MP -fno-semantic-interposition
 SHLIB_LINK = $(shell pkg-config --libs $(LIBRARIES)) -lm -Wl,--version-script=src/exports.map
 EXTRA_CLEAN = $(OBJS:.o=.d)
 
@@ -31,6 +31,10 @@ override with_llvm = no
 include $(PGXS)
 
 override CFLAGS += -Wno-declaration-after-statement
+
+ifneq ($(shell test "$$($(CC) -dumpversion | cut -d. -f1)" -ge 16 && echo new),new)
+$(error sync_index needs GCC 16 or later, which "$(CC)" is not; choose one with CC=)
+endif
 
 $(DATA_built): $(DECLARATIONS)
 	cat $^ > $@

@@ -20,11 +20,19 @@
 #define RelationFileOf(relation) ((relation)->rd_node)
 #endif
 
-/* Goes before the declaration of a function that always raises an error. */
-#if PG_VERSION_NUM >= 180000
-#define NO_RETURN pg_noreturn
-#else
-#define NO_RETURN pg_attribute_noreturn()
+/* 15 declares a walker's parameters as (), which in C23 means that it has none. */
+#if PG_VERSION_NUM < 160000
+#include "nodes/nodeFuncs.h"
+
+#define AS_CALLBACK(result, function) ((result (*)()) (pg_funcptr_t) (function))
+#define expression_tree_walker(node, walker, context) \
+    expression_tree_walker(node, AS_CALLBACK(bool, walker), context)
+#define expression_tree_mutator(node, mutator, context) \
+    expression_tree_mutator(node, AS_CALLBACK(Node *, mutator), context)
+#define query_tree_walker(query, walker, context, flags) \
+    query_tree_walker(query, AS_CALLBACK(bool, walker), context, flags)
+#define query_tree_mutator(query, mutator, context, flags) \
+    query_tree_mutator(query, AS_CALLBACK(Node *, mutator), context, flags)
 #endif
 
 #if PG_VERSION_NUM < 170000

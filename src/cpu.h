@@ -5,17 +5,13 @@
 /* The setting sync_index.vectorize. */
 extern bool cpu_vectorize;
 
-#if defined(__x86_64__) && defined(__GNUC__)
+#ifdef __x86_64__
 #define HAVE_AVX2_PATH 1
-#define AVX2_FUNCTION __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define AVX2_FUNCTION [[gnu::target("avx2,bmi,bmi2,popcnt")]]
 #endif
 
 /* A hint that the cache line at this address will be read. It never faults. */
-#ifdef __GNUC__
 #define PREFETCH(address) __builtin_prefetch(address)
-#else
-#define PREFETCH(address) ((void) (address))
-#endif
 #define PREFETCH_BYTES 64
 
 /* Whether functions marked AVX2_FUNCTION may be called. */

@@ -5,6 +5,7 @@
 #include "catalog/pg_inherits.h"
 #include "nodes/nodeFuncs.h"
 
+#include "compat.h"
 #include "domain/inventory.h"
 
 static bool

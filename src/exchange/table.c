@@ -16,9 +16,7 @@
 #include "exchange/settings.h"
 #include "exchange/table.h"
 
-NO_RETURN static void refuse(const Part *source, const char *reason, const char *hint);
-
-static void
+[[noreturn]] static void
 refuse(const Part *source, const char *reason, const char *hint)
 {
     ereport(ERROR, errcode(ERRCODE_FEATURE_NOT_SUPPORTED),

@@ -14,7 +14,7 @@
 /* A pass holds this part of the tokens. Any two in a row hold more, which bounds their number. */
 #define PASS_FRACTION 64
 
-StaticAssertDecl(2 * PASS_FRACTION + 1 < NO_PASS, "a pass's number must fit in a byte");
+static_assert(2 * PASS_FRACTION + 1 < NO_PASS, "a pass's number must fit in a byte");
 
 /* Per form: its share of the dictionary's spool, and of the irregular words. */
 #define WRITING_BYTES_PER_FORM 32

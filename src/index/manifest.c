@@ -7,7 +7,7 @@
 #define HEADER_BYTES 8
 #define ENTRY_BYTES 40
 
-StaticAssertDecl(HEADER_BYTES + MAX_SEGMENTS * ENTRY_BYTES <= CHUNK_BYTES,
+static_assert(HEADER_BYTES + MAX_SEGMENTS * ENTRY_BYTES <= CHUNK_BYTES,
                  "the manifest must fit in a chunk");
 
 static SegmentInfo

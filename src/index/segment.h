@@ -64,7 +64,7 @@ struct Segment
 
 extern void segment_open(Segment *segment, Store *store, const SegmentInfo *info);
 
-NO_RETURN extern void segment_damaged(const Segment *segment, const char *problem);
+[[noreturn]] extern void segment_damaged(const Segment *segment, const char *problem);
 
 extern Section segment_section(Segment *segment, uint32 number);
 

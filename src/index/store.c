@@ -40,7 +40,7 @@ typedef struct ChunkRow
     char data[FLEXIBLE_ARRAY_MEMBER]; /* a bytea */
 } ChunkRow;
 
-StaticAssertDecl(MAXALIGN(SizeofHeapTupleHeader) + offsetof(ChunkRow, data) + VARHDRSZ +
+static_assert(MAXALIGN(SizeofHeapTupleHeader) + offsetof(ChunkRow, data) + VARHDRSZ +
                          CHUNK_BYTES <=
                      MaxHeapTupleSize,
                  "a chunk must fit in a page");

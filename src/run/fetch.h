@@ -23,6 +23,6 @@ extern void fetch_refuse_null_keys(const SourceRun *source);
 /* For fetch.c and assemble.c: the row's key, which must not be NULL. */
 extern Key fetch_required_key(const PartPlan *plan, const TupleTableSlot *row, int first_column);
 
-NO_RETURN extern void fetch_refuse_duplicate(const Part *part, Key key);
+[[noreturn]] extern void fetch_refuse_duplicate(const Part *part, Key key);
 
 #endif

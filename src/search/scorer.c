@@ -21,7 +21,7 @@ scorer_create(View *view, const Step *step, double scale, int depth)
         case STEP_GROUP:
             return group_scorer_create(view, step, scale, depth);
     }
-    pg_unreachable();
+    unreachable();
 }
 
 Bm25

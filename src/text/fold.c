@@ -60,7 +60,6 @@ load(Buffer *buffer, Slice spelling)
 {
     UErrorCode status = U_ZERO_ERROR;
 
-    /* cppcheck-suppress uninitvar */
     buffer->units = buffer->storage[0];
     buffer->spare = buffer->storage[1];
     u_strFromUTF8WithSub(buffer->units, MAX_UNITS, &buffer->length, spelling.bytes, spelling.length,

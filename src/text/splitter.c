@@ -22,7 +22,7 @@
 /* The least that a character takes, in the scripts that are written without spaces. */
 #define CHARACTER_BYTES 3
 
-StaticAssertDecl(BATCH_GOAL + MAX_BREAK_BYTES / CHARACTER_BYTES <= MAX_BATCH_WORDS,
+static_assert(BATCH_GOAL + MAX_BREAK_BYTES / CHARACTER_BYTES <= MAX_BATCH_WORDS,
                  "a step overflows a batch");
 
 static inline void
@@ -273,7 +273,7 @@ split_blocks(Splitter *splitter)
 int
 splitter_next(Splitter *splitter)
 {
-    bool vectorize pg_attribute_unused() = cpu_use_avx2();
+    [[maybe_unused]] bool vectorize = cpu_use_avx2();
 
     splitter->count = 0;
     while (batch_is_open(splitter))
