@@ -10,9 +10,9 @@ run_in_subtransaction(Step step, void *context, bool keep)
 {
     MemoryContext memory = CurrentMemoryContext;
     ResourceOwner owner = CurrentResourceOwner;
-    ErrorData *volatile error = NULL;
+    ErrorData *volatile error = nullptr;
 
-    BeginInternalSubTransaction(NULL);
+    BeginInternalSubTransaction(nullptr);
     MemoryContextSwitchTo(memory);
     PG_TRY();
     {
@@ -26,7 +26,7 @@ run_in_subtransaction(Step step, void *context, bool keep)
     }
     PG_END_TRY();
 
-    if (keep && error == NULL)
+    if (keep && error == nullptr)
         ReleaseCurrentSubTransaction();
     else
         RollbackAndReleaseCurrentSubTransaction();
@@ -100,9 +100,9 @@ advise_on_error(Step step, void *context, const Advice *advice)
             category == ERRCODE_DATA_EXCEPTION || category == ERRCODE_FEATURE_NOT_SUPPORTED ||
             category == ERRCODE_INVALID_SCHEMA_NAME)
         {
-            if (error->detail == NULL && advice->detail)
+            if (error->detail == nullptr && advice->detail)
                 error->detail = pstrdup(advice->detail);
-            if (error->hint == NULL || advice->replaces_hint)
+            if (error->hint == nullptr || advice->replaces_hint)
                 error->hint = pstrdup(advice->hint);
         }
         ReThrowError(error);

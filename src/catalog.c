@@ -63,7 +63,7 @@ read_rows(const char *name, const int32 *keys, int key_count, Snapshot snapshot)
     SysScanDesc scan =
         systable_beginscan(table, table->rd_pkindex, true, snapshot, key_count, conditions);
 
-    while ((tuple = systable_getnext(scan)) != NULL)
+    while ((tuple = systable_getnext(scan)) != nullptr)
     {
         Row *row = row_like(model);
 
@@ -84,7 +84,7 @@ read_rows(const char *name, const int32 *keys, int key_count, Snapshot snapshot)
 List *
 catalog_read_all(const char *table, Snapshot snapshot)
 {
-    return read_rows(table, NULL, 0, snapshot);
+    return read_rows(table, nullptr, 0, snapshot);
 }
 
 List *
@@ -104,7 +104,7 @@ catalog_first(const char *table, int32 key, Snapshot snapshot)
 {
     List *rows = catalog_read(table, key, snapshot);
 
-    return rows ? linitial(rows) : NULL;
+    return rows ? linitial(rows) : nullptr;
 }
 
 Row *
@@ -112,7 +112,7 @@ catalog_find(const char *table, int32 key, int32 second_key, Snapshot snapshot)
 {
     List *rows = catalog_read_within(table, key, second_key, snapshot);
 
-    return rows ? linitial(rows) : NULL;
+    return rows ? linitial(rows) : nullptr;
 }
 
 Row *

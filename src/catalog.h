@@ -12,7 +12,7 @@
 #define EXTENSION_NAME "sync_index"
 
 /* In place of a snapshot: whatever has committed by now, at any isolation level. */
-#define LATEST NULL
+#define LATEST nullptr
 
 /* False once the extension is dropped, and while its schema has another name. */
 extern bool catalog_exists(void);

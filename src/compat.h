@@ -8,7 +8,7 @@
 
 /* Needs utils/regproc.h. */
 #if PG_VERSION_NUM >= 160000
-#define parse_qualified_name(string) stringToQualifiedNameList(string, NULL)
+#define parse_qualified_name(string) stringToQualifiedNameList(string, nullptr)
 #else
 #define parse_qualified_name(string) stringToQualifiedNameList(string)
 #endif
@@ -38,7 +38,7 @@
 #if PG_VERSION_NUM < 170000
 /* Declares `item` as each pointer of the list in turn. The outer loop only gives it a scope. */
 #define foreach_ptr(type, item, list)                                                              \
-    for (type *item = NULL, **item##__once = &item; item##__once; item##__once = NULL)             \
+    for (type *item = nullptr, **item##__once = &item; item##__once; item##__once = nullptr)             \
         for (ForEachState item##__state = {(list), 0};                                             \
              item##__state.i < list_length(item##__state.l) &&                                     \
              (item = list_nth(item##__state.l, item##__state.i), true);                            \
@@ -54,7 +54,7 @@
 #define MAY_USE_SCHEMA(schema)                                                                     \
     (object_aclcheck(NamespaceRelationId, schema, GetUserId(), ACL_USAGE) == ACLCHECK_OK)
 #define NEXT_SORTED_DATUM(sort, value, is_null)                                                    \
-    tuplesort_getdatum(sort, true, true, value, is_null, NULL)
+    tuplesort_getdatum(sort, true, true, value, is_null, nullptr)
 #define SLOT_IS_INVALIDATED(slot) ((slot).invalidated != RS_INVAL_NONE)
 #else
 #define ALL_SETTINGS(count) (*(count) = GetNumConfigOptions(), get_guc_variables())
@@ -63,7 +63,7 @@
 #define MAY_EXECUTE(function) (pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
 #define MAY_USE_SCHEMA(schema)                                                                     \
     (pg_namespace_aclcheck(schema, GetUserId(), ACL_USAGE) == ACLCHECK_OK)
-#define NEXT_SORTED_DATUM(sort, value, is_null) tuplesort_getdatum(sort, true, value, is_null, NULL)
+#define NEXT_SORTED_DATUM(sort, value, is_null) tuplesort_getdatum(sort, true, value, is_null, nullptr)
 #define SLOT_IS_INVALIDATED(slot) XLogRecPtrIsInvalid((slot).restart_lsn)
 #endif
 
@@ -74,7 +74,7 @@
 #define HOLDS_LOCK(tag, mode) LockHeldByMe(tag, mode, false)
 #else
 #define CREATE_LOGICAL_SLOT(name, persistence) ReplicationSlotCreate(name, true, persistence, false)
-#define DECODED_TUPLE(buffer) ((buffer) ? &(buffer)->tuple : NULL)
+#define DECODED_TUPLE(buffer) ((buffer) ? &(buffer)->tuple : nullptr)
 #define HOLDS_LOCK(tag, mode) LockHeldByMe(tag, mode)
 #endif
 

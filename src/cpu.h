@@ -12,7 +12,7 @@ extern bool cpu_vectorize;
 
 /* A hint that the cache line at this address will be read. It never faults. */
 #define PREFETCH(address) __builtin_prefetch(address)
-#define PREFETCH_BYTES 64
+constexpr int PREFETCH_BYTES = 64;
 
 /* Whether functions marked AVX2_FUNCTION may be called. */
 static inline bool

@@ -6,7 +6,7 @@ static const char *const entities[PG_UINT8_MAX + 1] = {
     ['&'] = "&amp;", ['<'] = "&lt;", ['>'] = "&gt;", ['"'] = "&quot;", ['\''] = "&#39;",
 };
 
-#define STRIDE 8
+constexpr int STRIDE = 8;
 
 static inline bool
 stride_is_plain(const char *text)
@@ -31,7 +31,7 @@ html_append_text(StringInfo out, const char *text, size_t length)
 
         uint8 byte = text[at];
 
-        if (entities[byte] == NULL)
+        if (entities[byte] == nullptr)
             continue;
         appendBinaryStringInfo(out, text + start, (int) (at - start));
         appendStringInfoString(out, entities[byte]);

@@ -68,7 +68,7 @@ result_type(FunctionCallInfo call)
 {
     TupleDesc type;
 
-    if (get_call_result_type(call, NULL, &type) != TYPEFUNC_COMPOSITE)
+    if (get_call_result_type(call, nullptr, &type) != TYPEFUNC_COMPOSITE)
         elog(ERROR, "the function does not return a row");
     return BlessTupleDesc(type);
 }
@@ -144,13 +144,13 @@ row_get(const Row *row, const char *name)
 char *
 row_text(const Row *row, const char *name)
 {
-    return row_has(row, name) ? TextDatumGetCString(row_get(row, name)) : NULL;
+    return row_has(row, name) ? TextDatumGetCString(row_get(row, name)) : nullptr;
 }
 
 Jsonb *
 row_jsonb(const Row *row, const char *name)
 {
-    return row_has(row, name) ? DatumGetJsonbP(row_get(row, name)) : NULL;
+    return row_has(row, name) ? DatumGetJsonbP(row_get(row, name)) : nullptr;
 }
 
 Datum *
@@ -163,7 +163,7 @@ row_array(const Row *row, const char *name, int *count)
 
     *count = 0;
     if (!row_has(row, name))
-        return NULL;
+        return nullptr;
 
     ArrayType *array = DatumGetArrayTypeP(row_get(row, name));
 
@@ -172,7 +172,7 @@ row_array(const Row *row, const char *name, int *count)
                 errmsg("%s must not contain a null", name),
                 errhint("In an array literal, put a name such as null in double quotes."));
     get_typlenbyvalalign(ARR_ELEMTYPE(array), &length, &by_value, &alignment);
-    deconstruct_array(array, ARR_ELEMTYPE(array), length, by_value, alignment, &elements, NULL,
+    deconstruct_array(array, ARR_ELEMTYPE(array), length, by_value, alignment, &elements, nullptr,
                       count);
     return elements;
 }
@@ -216,7 +216,7 @@ row_set(Row *row, const char *name, Datum value)
 void
 row_set_text(Row *row, const char *name, const char *value)
 {
-    row_set_nullable(row, name, value ? CStringGetTextDatum(value) : (Datum) 0, value == NULL);
+    row_set_nullable(row, name, value ? CStringGetTextDatum(value) : (Datum) 0, value == nullptr);
 }
 
 void

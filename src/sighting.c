@@ -7,7 +7,7 @@
 #include "compat.h"
 #include "sighting.h"
 
-#define USES_PER_FULL_READ 32
+constexpr int USES_PER_FULL_READ = 32;
 
 Sighting
 sighting_of(HeapTuple tuple, Buffer buffer)
@@ -21,7 +21,7 @@ Sighting
 sighting_at(Relation table, ItemPointerData place, Snapshot snapshot)
 {
     HeapTupleData tuple = {.t_self = place};
-    Sighting sighting = {0};
+    Sighting sighting = {};
     Buffer buffer;
 
     if (heap_fetch(table, snapshot, &tuple, &buffer, false))

@@ -36,7 +36,7 @@ match_stored_watches(Capture *capture)
 {
     foreach_ptr (Watch, stored, watch_read_all())
     {
-        Watch *match = NULL;
+        Watch *match = nullptr;
 
         if (stored->domain != capture->domain)
         {
@@ -47,7 +47,7 @@ match_stored_watches(Capture *capture)
         foreach_ptr (Watch, wanted, capture->watches)
             if (wanted->part == stored->part)
                 match = wanted;
-        if (match == NULL)
+        if (match == nullptr)
         {
             capture_forget_part(stored->domain, stored->part);
             continue;
@@ -111,7 +111,7 @@ watch_of(const Capture *capture, const QueueEntry *entry)
     foreach_ptr (Watch, watch, capture->watches)
         if (watch->id == entry->watch)
             return watch;
-    return NULL;
+    return nullptr;
 }
 
 static bool
@@ -171,7 +171,7 @@ note_marker(const QueueEntry *entry, void *context)
     Capture *capture = context;
     Watch *watch = watch_of(capture, entry);
 
-    if (watch && entry->keys == NULL && snapshot_sees_commit(capture->snapshot, entry->xid))
+    if (watch && entry->keys == nullptr && snapshot_sees_commit(capture->snapshot, entry->xid))
         watch->needs_rescan = true;
     return false;
 }
@@ -234,7 +234,7 @@ is_taken(Capture *capture, const QueueEntry *entry)
 {
     const Watch *watch = watch_of(capture, entry);
 
-    if (watch == NULL || !snapshot_sees_commit(capture->snapshot, entry->xid))
+    if (watch == nullptr || !snapshot_sees_commit(capture->snapshot, entry->xid))
         return false;
     if (watch->needs_rescan)
         return true;
@@ -311,7 +311,7 @@ capture_visit_changes(Capture *capture, const Watch *watch, QueuedChangeVisitor 
 static bool
 is_done_with(const QueueEntry *entry, void *context)
 {
-    return watch_of(context, entry) == NULL || is_taken(context, entry);
+    return watch_of(context, entry) == nullptr || is_taken(context, entry);
 }
 
 void

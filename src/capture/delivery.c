@@ -30,11 +30,11 @@ open_delivery(int32 own_domain, List **deliveries, List *watches, int64 id)
         if (watch->id == id)
             delivery->watch = watch;
     delivery->queue = queue_open(delivery->watch->domain, delivery->watch->domain == own_domain);
-    delivery->is_broken = delivery->queue == NULL;
+    delivery->is_broken = delivery->queue == nullptr;
     foreach_ptr (Delivery, other, *deliveries)
         if (other->watch->domain == delivery->watch->domain && other->size)
             delivery->size = other->size;
-    if (delivery->size == NULL && delivery->queue)
+    if (delivery->size == nullptr && delivery->queue)
     {
         delivery->size = palloc(sizeof(int64));
         *delivery->size = queue_size(delivery->queue);

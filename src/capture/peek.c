@@ -10,7 +10,7 @@
 #include "compat.h"
 
 /* Runs wait while a peek decodes, so it does not take on more WAL than this. */
-#define MAX_PEEK_BYTES ((XLogRecPtr) 256 << 20)
+constexpr XLogRecPtr MAX_PEEK_BYTES = 256 * 1024 * 1024;
 
 struct Peek
 {
@@ -53,7 +53,7 @@ static bool
 note_marker(const QueueEntry *entry, void *context)
 {
     foreach_ptr (Watch, watch, ((Peek *) context)->watches)
-        watch->needs_rescan |= watch->id == entry->watch && entry->keys == NULL;
+        watch->needs_rescan |= watch->id == entry->watch && entry->keys == nullptr;
     return false;
 }
 
@@ -104,7 +104,7 @@ peek_watch(const Peek *peek, int32 part)
     foreach_ptr (Watch, watch, peek->watches)
         if (watch->part == part)
             return watch;
-    return NULL;
+    return nullptr;
 }
 
 static bool

@@ -127,7 +127,7 @@ emit_entry(Collector *collector, Batch *batch, TransactionId xid)
     QueueEntry entry = {
         .watch = batch->watch->id,
         .xid = xid_widen(xid, collector->next_xid),
-        .keys = batch->needs_rescan ? NULL : batch->keys.data,
+        .keys = batch->needs_rescan ? nullptr : batch->keys.data,
         .length = batch->needs_rescan ? 0 : batch->keys.len,
     };
     HeapTuple tuple = queue_form_entry(collector->entry_type, &entry);
@@ -242,7 +242,7 @@ static bool
 take_key(const Listener *listener, TupleDesc columns, HeapTuple tuple, HeapTuple old_tuple,
          StringInfo key)
 {
-    if (tuple == NULL)
+    if (tuple == nullptr)
         return false;
     initStringInfo(key);
 
@@ -272,9 +272,9 @@ collect_keys(Collector *collector, const Listener *listener, TupleDesc columns,
     bool is_move = has_old && has_new && batch->watch->wants_moves;
 
     if (has_old)
-        append_key(collector, batch, change, &old_key, is_move ? &new_key : NULL, xid);
+        append_key(collector, batch, change, &old_key, is_move ? &new_key : nullptr, xid);
     if (has_new && !is_move)
-        append_key(collector, batch, change, &new_key, NULL, xid);
+        append_key(collector, batch, change, &new_key, nullptr, xid);
 }
 
 static List *
@@ -283,7 +283,7 @@ listeners_of(const Collector *collector, Relation relation)
     Oid oid = RelationGetRelid(relation);
 
     /* A client that reads the slot by hand has no collector, and gets nothing. */
-    WatchedTable *table = collector ? hash_search(collector->tables, &oid, HASH_FIND, NULL) : NULL;
+    WatchedTable *table = collector ? hash_search(collector->tables, &oid, HASH_FIND, nullptr) : nullptr;
 
     return table ? table->listeners : NIL;
 }
@@ -337,7 +337,7 @@ on_commit(LogicalDecodingContext *context, ReorderBufferTXN *transaction, XLogRe
 {
     Collector *collector = context->output_plugin_private;
 
-    if (collector == NULL)
+    if (collector == nullptr)
         return;
 
     MemoryContext caller = MemoryContextSwitchTo(collector->change_memory);

@@ -17,7 +17,7 @@ position_read(Position *position, XLogRecPtr slot_position)
     Row *row = catalog_first("capture_position", 1, LATEST);
 
     *position = (Position){.row = row};
-    if (row == NULL)
+    if (row == nullptr)
         return false;
     position->generation = DatumGetInt64(row_get(row, "generation"));
     position->decoded_to = DatumGetLSN(row_get(row, "decoded_to"));

@@ -49,7 +49,7 @@ queue_form_entry(TupleDesc type, const QueueEntry *entry)
 {
     Datum values[ENTRY_COLUMNS] = {Int64GetDatum(entry->watch),
                                    FullTransactionIdGetDatum(entry->xid)};
-    bool nulls[ENTRY_COLUMNS] = {[ENTRY_KEYS] = entry->keys == NULL};
+    bool nulls[ENTRY_COLUMNS] = {[ENTRY_KEYS] = entry->keys == nullptr};
 
     if (entry->keys)
         values[ENTRY_KEYS] = PointerGetDatum(cstring_to_text_with_len(entry->keys, entry->length));
@@ -133,11 +133,11 @@ queue_open(int32 domain, bool wait)
     Oid oid = queue_oid(domain);
 
     if (!OidIsValid(oid))
-        return NULL;
+        return nullptr;
     if (wait)
         LockRelationOid(oid, RowExclusiveLock);
     else if (!ConditionalLockRelationOid(oid, RowExclusiveLock))
-        return NULL;
+        return nullptr;
     return try_table_open(oid, NoLock);
 }
 
@@ -163,7 +163,7 @@ queue_create(int32 domain)
         queue_name(domain), catalog_namespace(), model->rd_rel->reltablespace, InvalidOid,
         InvalidOid, InvalidOid, model->rd_rel->relowner, HEAP_TABLE_AM_OID, type, NIL,
         RELKIND_RELATION, RELPERSISTENCE_UNLOGGED, false, false, ONCOMMIT_NOOP, (Datum) 0, false,
-        false, true, InvalidOid, NULL);
+        false, true, InvalidOid, nullptr);
 
     /* As a member of the extension it is dropped with it, and left out of dumps. */
     ObjectAddressSet(queue, RelationRelationId, oid);
@@ -199,9 +199,9 @@ queue_scan(Relation queue, Snapshot snapshot, EntryVisitor visit, void *context)
 
     snapshot = RegisterSnapshot(snapshot == LATEST ? GetLatestSnapshot() : snapshot);
 
-    TableScanDesc scan = table_beginscan(queue, snapshot, 0, NULL);
+    TableScanDesc scan = table_beginscan(queue, snapshot, 0, nullptr);
 
-    while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
+    while ((tuple = heap_getnext(scan, ForwardScanDirection)) != nullptr)
     {
         MemoryContext caller = MemoryContextSwitchTo(entry_memory);
         QueueEntry entry = queue_read_entry(RelationGetDescr(queue), tuple);

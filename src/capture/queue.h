@@ -9,7 +9,7 @@
 #include "capture/watch.h"
 
 /* An entry fits in a page, since a queue has no TOAST table. */
-#define MAX_ENTRY_KEY_BYTES (BLCKSZ - 256)
+constexpr int MAX_ENTRY_KEY_BYTES = BLCKSZ - 256;
 
 typedef struct QueueEntry
 {

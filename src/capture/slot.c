@@ -23,10 +23,10 @@
 #include "compat.h"
 
 /* Creating a slot waits for every open writer. A run would rather rescan than wait long. */
-#define CREATION_PATIENCE_MS 1000
+constexpr int CREATION_PATIENCE_MS = 1000;
 
 /* Every decode reads from the restart point, and moving that point costs several fsyncs. */
-#define RESTART_DISTANCE (128 * 1024)
+constexpr int RESTART_DISTANCE = 128 * 1024;
 
 #define WAL_READER                                                                                 \
     XL_ROUTINE(.page_read = read_local_xlog_page, .segment_open = wal_segment_open,                \
@@ -66,7 +66,7 @@ append_plugin_statement(StringInfo statements)
     List *plugins;
 
     /* Older minor releases lack the setting, and allow every plugin. */
-    if (allowed == NULL || !SplitGUCList(pstrdup(allowed), ',', &plugins))
+    if (allowed == nullptr || !SplitGUCList(pstrdup(allowed), ',', &plugins))
         return;
     foreach_ptr (char, plugin, plugins)
         if (strcmp(plugin, EXTENSION_NAME) == 0)
@@ -94,7 +94,7 @@ slot_missing_settings(bool want_wal_bound)
     if (max_slot_wal_keep_size_mb < 0 && (want_wal_bound || statements.len > 0))
         appendStringInfoString(&statements, "ALTER SYSTEM SET max_slot_wal_keep_size = '10GB';\n");
     if (statements.len == 0)
-        return NULL;
+        return nullptr;
     appendStringInfoString(&statements, needs_restart ? "-- then restart the server"
                                                       : "SELECT pg_reload_conf();");
     return statements.data;
@@ -104,9 +104,9 @@ static bool
 read_slot(ReplicationSlotPersistentData *data)
 {
     ReplicationSlot *slot =
-        max_replication_slots > 0 ? SearchNamedReplicationSlot(slot_name(), true) : NULL;
+        max_replication_slots > 0 ? SearchNamedReplicationSlot(slot_name(), true) : nullptr;
 
-    if (slot == NULL)
+    if (slot == nullptr)
         return false;
     SpinLockAcquire(&slot->mutex);
     *data = slot->data;
@@ -174,7 +174,7 @@ static ErrorData *
 use_slot(Step step, void *context)
 {
     SlotWork work = {step, context};
-    ErrorData *volatile error = NULL;
+    ErrorData *volatile error = nullptr;
 
     PG_TRY();
     {
@@ -211,12 +211,12 @@ create_slot(void *context)
     set_for_step("lock_timeout",
                  psprintf("%d", Min(CREATION_PATIENCE_MS, DeadlockTimeout / 2 + 1)));
     set_for_step("deadlock_timeout", "1");
-    drop_slot(NULL);
+    drop_slot(nullptr);
     CheckLogicalDecodingRequirements();
     CREATE_LOGICAL_SLOT(slot_name(), RS_EPHEMERAL);
 
     LogicalDecodingContext *decoding = CreateInitDecodingContext(
-        EXTENSION_NAME, NIL, false, InvalidXLogRecPtr, WAL_READER, NULL, NULL, NULL);
+        EXTENSION_NAME, NIL, false, InvalidXLogRecPtr, WAL_READER, nullptr, nullptr, nullptr);
 
     DecodingContextFindStartpoint(decoding);
     FreeDecodingContext(decoding);
@@ -240,7 +240,7 @@ slot_prepare(void)
     catalog_lock(LOCK_SLOT, 0, true);
 
     ErrorData *error =
-        slot_confirmed_position() == InvalidXLogRecPtr ? use_slot(create_slot, NULL) : NULL;
+        slot_confirmed_position() == InvalidXLogRecPtr ? use_slot(create_slot, nullptr) : nullptr;
 
     catalog_unlock(LOCK_SLOT, 0);
     if (error && error->sqlerrcode != ERRCODE_LOCK_NOT_AVAILABLE &&
@@ -252,7 +252,7 @@ XLogRecPtr
 slot_flush_wal(void)
 {
     ReplicationSlotPersistentData slot;
-    XLogRecPtr end = GetFlushRecPtr(NULL);
+    XLogRecPtr end = GetFlushRecPtr(nullptr);
     XLogRecPtr inserted = GetXLogInsertRecPtr();
 
     /* The restart point can move only to a record of the running transactions. */
@@ -277,16 +277,16 @@ read_wal(XLogRecPtr start, XLogRecPtr end, Collector *collector)
 {
     ResourceOwner owner = CurrentResourceOwner;
     LogicalDecodingContext *decoding =
-        CreateDecodingContext(start, NIL, collector == NULL, WAL_READER, NULL, NULL, NULL);
+        CreateDecodingContext(start, NIL, collector == nullptr, WAL_READER, nullptr, nullptr, nullptr);
 
     decoding->output_plugin_private = collector;
     XLogBeginRead(decoding->reader, MyReplicationSlot->data.restart_lsn);
     while (decoding->reader->EndRecPtr < end)
     {
-        char *problem = NULL;
+        char *problem = nullptr;
 
         CHECK_FOR_INTERRUPTS();
-        if (XLogReadRecord(decoding->reader, &problem) == NULL)
+        if (XLogReadRecord(decoding->reader, &problem) == nullptr)
             elog(ERROR, "could not read a WAL record: %s", problem ? problem : "end of WAL");
         LogicalDecodingProcessRecord(decoding, decoding->reader);
         CurrentResourceOwner = owner;
@@ -309,7 +309,7 @@ decode(void *context)
         LogicalConfirmReceivedLocation(work->start);
         ReplicationSlotMarkDirty();
         if (work->start > MyReplicationSlot->data.restart_lsn + 8 * RESTART_DISTANCE)
-            read_wal(work->start, work->start, NULL);
+            read_wal(work->start, work->start, nullptr);
     }
     if (MyReplicationSlot->data.confirmed_flush > work->start)
         elog(ERROR, "another program has moved it");
@@ -333,10 +333,10 @@ slot_decode(XLogRecPtr start, XLogRecPtr end, bool advance, Collector *collector
     Decode work = {start, end, advance, collector};
     ErrorData *error = use_slot(decode, &work);
 
-    if (error == NULL)
+    if (error == nullptr)
         return Max(work.end, start);
     warn_of(error, "read");
-    use_slot(drop_slot, NULL);
+    use_slot(drop_slot, nullptr);
     return InvalidXLogRecPtr;
 }
 
@@ -365,7 +365,7 @@ release_slot(void)
 
     bool existed = read_slot(&slot) && slot.database == MyDatabaseId;
 
-    drop_slot(NULL);
+    drop_slot(nullptr);
     catalog_unlock(LOCK_SLOT, 0);
     return existed;
 }
@@ -408,7 +408,7 @@ slot_drop_if_unused(void)
     static bool is_registered;
 
     if (!is_registered)
-        RegisterXactCallback(at_transaction_end, NULL);
+        RegisterXactCallback(at_transaction_end, nullptr);
     is_registered = check_at_commit = true;
 }
 

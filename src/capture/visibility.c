@@ -10,7 +10,7 @@
 #include "capture/visibility.h"
 #include "compat.h"
 
-#define PATIENCE_MS 1000
+constexpr int PATIENCE_MS = 1000;
 
 bool
 snapshot_sees_commit(Snapshot snapshot, FullTransactionId xid)

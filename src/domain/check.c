@@ -16,8 +16,8 @@
 #include "domain/reference.h"
 #include "index/attribute.h"
 
-#define MAX_JOINS_PER_SOURCE 255
-#define MAX_JOIN_DEPTH 32
+constexpr int MAX_JOINS_PER_SOURCE = 255;
+constexpr int MAX_JOIN_DEPTH = 32;
 
 #define refuse(code, hint, ...)                                                                    \
     ereport(ERROR, errcode(code), errmsg(__VA_ARGS__), errhint("%s", hint))
@@ -132,15 +132,15 @@ wanted_type(const Part *part, ColumnList list, Oid type)
     if (list == ATTRIBUTE_COLUMNS && !attribute_type_is_supported(type))
         return "one of " SUPPORTED_ATTRIBUTE_TYPES;
     if (list == TIMESTAMP_COLUMN && part_is_change_table(part))
-        return OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr) ? NULL
+        return OidIsValid(lookup_type_cache(type, TYPECACHE_LT_OPR)->lt_opr) ? nullptr
                                                                              : "an ordered type";
     if ((list == VALID_TIME || list == TRANSACTION_TIME) && list_length(part->columns[list]) == 1)
         return is_moment_type(get_range_subtype(type))
-                   ? NULL
+                   ? nullptr
                    : "a range of dates or timestamps, or a start and an end column";
     if (list >= TIMESTAMP_COLUMN && !is_moment_type(type))
         return "timestamptz, timestamp or date";
-    return NULL;
+    return nullptr;
 }
 
 void
@@ -162,7 +162,7 @@ check_types(const PartPlan *plan)
 static void
 check_no_window(const PartPlan *plan, Node *tree, const char *option, const Parameters *parameters)
 {
-    ParameterUse use = {0};
+    ParameterUse use = {};
 
     parameters_bind(tree, parameters, OPEN_WINDOW, &use);
     if (use.last_build_time)
@@ -195,7 +195,7 @@ check_statement(const PartPlan *plan, const Statement *statement, const Paramete
         refuse(ERRCODE_FEATURE_NOT_SUPPORTED, "Other sessions could not sync it.",
                "%s uses a temporary table or function", part_label(plan->part));
     statement_check(statement_rewrite(
-        (Query *) parameters_bind((Node *) query, parameters, OPEN_WINDOW, NULL)));
+        (Query *) parameters_bind((Node *) query, parameters, OPEN_WINDOW, nullptr)));
 }
 
 static void

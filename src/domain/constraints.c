@@ -180,7 +180,7 @@ advise_index(const Part *part, const Bitmapset *columns)
 static Bitmapset *
 compared_columns(Node *condition, Index side)
 {
-    Bitmapset *columns = NULL;
+    Bitmapset *columns = nullptr;
 
     foreach_ptr (Node, clause, make_ands_implicit((Expr *) condition))
     {

@@ -24,7 +24,7 @@
 #include "operate/schedule.h"
 #include "operate/worker.h"
 
-#define MAX_DOMAIN_NAME_BYTES 200
+constexpr int MAX_DOMAIN_NAME_BYTES = 200;
 #define DEFAULT_LANGUAGE "pg_catalog.english"
 
 PG_FUNCTION_INFO_V1(sync_index_create_domain);
@@ -104,7 +104,7 @@ sync_index_create_domain(PG_FUNCTION_ARGS)
     const Row *arguments = row_of_arguments(fcinfo);
     const char *name = row_text(arguments, "domain");
 
-    row_require(arguments, (const char *[]){"domain", "language", "drop_before_build", NULL});
+    row_require(arguments, (const char *[]){"domain", "language", "drop_before_build", nullptr});
     PreventCommandIfReadOnly("create_domain()");
     check_domain_name(name);
     /* Of two transactions that create one name, the second waits and then sees the first's. */
@@ -140,7 +140,7 @@ reset_option(Row *definition, const char *option)
     for (Hook hook = 0; hook < HOOK_COUNT; hook++)
         if (strcmp(option, hook_names[hook]) == 0)
         {
-            row_set_text(definition, option, NULL);
+            row_set_text(definition, option, nullptr);
             return;
         }
     if (strcmp(option, "language") == 0)
@@ -148,7 +148,7 @@ reset_option(Row *definition, const char *option)
     else if (strcmp(option, "drop_before_build") == 0)
         row_set(definition, option, BoolGetDatum(true));
     else if (strcmp(option, "time_zone") == 0)
-        set_time_zone(definition, NULL);
+        set_time_zone(definition, nullptr);
     else if (strcmp(option, "sync_every") == 0 || strcmp(option, "max_lag") == 0)
         row_set_nullable(definition, option, 0, true);
     else
@@ -246,7 +246,7 @@ sync_index_drop_domain(PG_FUNCTION_ARGS)
     const char *name = row_text(arguments, "domain");
     const Domain *domain = domain_lock(name, DatumGetBool(row_get(arguments, "if_exists")));
 
-    if (domain == NULL)
+    if (domain == nullptr)
     {
         ereport(NOTICE, errmsg("domain \"%s\" does not exist, skipping", name));
         PG_RETURN_VOID();
@@ -255,7 +255,7 @@ sync_index_drop_domain(PG_FUNCTION_ARGS)
     index_clear(domain->id);
     PopActiveSnapshot();
     schedule_remove(domain);
-    disable_sync_sets(domain, NULL);
+    disable_sync_sets(domain, nullptr);
     capture_forget_domain(domain->id);
     for (size_t i = 0; i < lengthof(tables); i++)
         catalog_delete_all(tables[i], domain->id);

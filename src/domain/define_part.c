@@ -55,7 +55,7 @@ entries_of(const Row *arguments, ColumnList list)
 static Oid
 relation_argument(FunctionCallInfo call, const Row *arguments, int position)
 {
-    row_require(arguments, (const char *[]){"relation", NULL});
+    row_require(arguments, (const char *[]){"relation", nullptr});
 
     Oid relation = relation_of_value(row_get(arguments, "relation"),
                                      get_fn_expr_argtype(call->flinfo, position));
@@ -69,7 +69,7 @@ part_of_arguments(const Row *arguments, Oid relation)
 {
     Part *part = palloc0(sizeof(Part));
 
-    row_require(arguments, (const char *[]){"fields", NULL});
+    row_require(arguments, (const char *[]){"fields", nullptr});
     part->relation = relation;
     part->name = row_has(arguments, "name") ? row_text(arguments, "name") : get_rel_name(relation);
     for (ColumnList list = 0; list < COLUMN_LIST_COUNT; list++)
@@ -222,7 +222,7 @@ take_place(Domain *domain, Part *part, const Part *source, bool may_replace)
                 old ? errhint("Pass replace => true to define it again, or another name.")
                     : errhint("Pass another name for the join."));
     part->id = old ? old->id : unused_id(domain);
-    part->row = old ? old->row : NULL;
+    part->row = old ? old->row : nullptr;
     part->source = source ? source->id : part->id;
     if (source)
         part->number =
@@ -259,7 +259,7 @@ define_part(Domain *domain, Part *part, const Part *source, const Row *arguments
     if (!row_has(arguments, "key"))
         part->columns[KEY_COLUMNS] = unnamed_columns(constraints_default_key(part));
     check_options(domain, part);
-    if (part->parent && part->sql[JOIN_ON] == NULL)
+    if (part->parent && part->sql[JOIN_ON] == nullptr)
         part->sql[JOIN_ON] = constraints_join_condition(part, part_with_id(domain, part->parent));
     resolve_and_check(domain, part);
     if (old && settings_find(domain, old) && rows_differ(part, old))
@@ -277,7 +277,7 @@ define_part(Domain *domain, Part *part, const Part *source, const Row *arguments
     Progress *progress = progress_read(domain, part);
 
     /* A change table's documents exist nowhere else, so only its owner's word removes them. */
-    if (progress->row && source == NULL && rows_differ(part, old) && !part_is_change_table(part))
+    if (progress->row && source == nullptr && rows_differ(part, old) && !part_is_change_table(part))
     {
         progress->must_empty = true;
         progress_store(domain, part, progress);
@@ -292,7 +292,7 @@ sync_index_add_source(PG_FUNCTION_ARGS)
     const Row *arguments = row_of_arguments(fcinfo);
     Domain *domain = domain_lock(row_text(arguments, "domain"), false);
 
-    define_part(domain, part_of_arguments(arguments, relation_argument(fcinfo, arguments, 1)), NULL,
+    define_part(domain, part_of_arguments(arguments, relation_argument(fcinfo, arguments, 1)), nullptr,
                 arguments);
     PG_RETURN_VOID();
 }
@@ -303,8 +303,8 @@ sync_index_add_query_source(PG_FUNCTION_ARGS)
     const Row *arguments = row_of_arguments(fcinfo);
     Domain *domain = domain_lock(row_text(arguments, "domain"), false);
 
-    row_require(arguments, (const char *[]){"name", "query", "key", NULL});
-    define_part(domain, part_of_arguments(arguments, InvalidOid), NULL, arguments);
+    row_require(arguments, (const char *[]){"name", "query", "key", nullptr});
+    define_part(domain, part_of_arguments(arguments, InvalidOid), nullptr, arguments);
     PG_RETURN_VOID();
 }
 
@@ -361,9 +361,9 @@ sync_index_drop_source(PG_FUNCTION_ARGS)
     else
     {
         IndexWriter *writer =
-            index_writer_begin(domain->id, NULL, (Size) maintenance_work_mem * 1024);
+            index_writer_begin(domain->id, nullptr, (Size) maintenance_work_mem * 1024);
 
-        index_writer_sweep(writer, source->id, NULL, NULL);
+        index_writer_sweep(writer, source->id, nullptr, nullptr);
         index_writer_finish(writer, false);
     }
     PopActiveSnapshot();
@@ -377,7 +377,7 @@ sync_index_drop_join(PG_FUNCTION_ARGS)
     Domain *domain = domain_lock(row_text(arguments, "domain"), false);
     const Part *source = part_source_argument(domain, arguments);
 
-    row_require(arguments, (const char *[]){"name", NULL});
+    row_require(arguments, (const char *[]){"name", nullptr});
 
     Part *join = part_named(domain, source, row_text(arguments, "name"), false);
     const List *below = part_and_descendants(domain, join);

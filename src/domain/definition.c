@@ -42,7 +42,7 @@ definition_weights(const Part *part)
         escape_json(&json, field->name);
         appendStringInfo(&json, ": %s", float_to_shortest_decimal(field->weight));
     }
-    return json.len ? psprintf("%s}", json.data) : NULL;
+    return json.len ? psprintf("%s}", json.data) : nullptr;
 }
 
 static void

@@ -61,7 +61,7 @@ next_query(const Domain *domain, const PartPlan *plan, const Parameters *paramet
             plan, &(Selection){plan->tracking == TRACK_LOGICAL ? SELECT_KEYS : SELECT_ALL});
 
     Node *query =
-        parameters_bind((Node *) plan_parse(part, statement), parameters, last_build_time, NULL);
+        parameters_bind((Node *) plan_parse(part, statement), parameters, last_build_time, nullptr);
     int level = require_qualified_names();
     char *sql = pg_get_querydef((Query *) query, true);
 
@@ -103,7 +103,7 @@ sync_index_describe_source(PG_FUNCTION_ARGS)
     Part *part = part_with_id(domain, DatumGetInt32(row_get(arguments, "id")));
     Row *result = row_of_result(fcinfo);
 
-    if (part == NULL)
+    if (part == nullptr)
         PG_RETURN_NULL();
     for (ColumnList list = KEY_COLUMNS; list <= ATTRIBUTE_COLUMNS; list++)
         row_set_texts(result, column_list_names[list], definition_entries(part, list));

@@ -29,7 +29,7 @@ domain_of_row(Row *definition, Snapshot snapshot)
     domain->name = row_text(definition, "name");
     domain->owner = DatumGetObjectId(row_get(definition, "owner"));
     domain->state = catalog_first("domain_state", domain->id, snapshot);
-    if (domain->state == NULL)
+    if (domain->state == nullptr)
         ereport(ERROR, errcode(ERRCODE_DATA_CORRUPTED),
                 errmsg("domain \"%s\" has no row in sync_index.domain_state", domain->name),
                 errhint("Restore all of the extension's tables from the same dump."));
@@ -41,7 +41,7 @@ domain_of_row(Row *definition, Snapshot snapshot)
 Row *
 domain_find(const char *name, Snapshot snapshot, bool missing_ok)
 {
-    if (name == NULL)
+    if (name == nullptr)
         ereport(ERROR, errcode(ERRCODE_NULL_VALUE_NOT_ALLOWED), errmsg("domain must not be null"),
                 errhint("The view sync_index.domains lists your domains."));
     foreach_ptr (Row, row, catalog_read_all("domain_definition", snapshot))
@@ -52,7 +52,7 @@ domain_find(const char *name, Snapshot snapshot, bool missing_ok)
                 errmsg("domain \"%s\" does not exist", name),
                 errhint("The view sync_index.domains lists your domains, and "
                         "sync_index.create_domain makes one."));
-    return NULL;
+    return nullptr;
 }
 
 bool
@@ -98,7 +98,7 @@ refuse_if_snapshot_is_stale(const Domain *domain)
 
     Row *seen = catalog_first("domain_state", domain->id, GetTransactionSnapshot());
 
-    if (seen == NULL || !ItemPointerEquals(&seen->tid, &domain->state->tid))
+    if (seen == nullptr || !ItemPointerEquals(&seen->tid, &domain->state->tid))
         ereport(ERROR, errcode(ERRCODE_T_R_SERIALIZATION_FAILURE),
                 errmsg("could not serialize access due to a concurrent run of domain \"%s\"",
                        domain->name),
@@ -116,15 +116,15 @@ domain_lock(const char *name, bool missing_ok)
     PreventCommandIfParallelMode("a change to a sync_index domain");
 
     /* While we wait, the domain may be given away, dropped, or made again. */
-    while ((row = find_own(name, LATEST, missing_ok)) != NULL &&
+    while ((row = find_own(name, LATEST, missing_ok)) != nullptr &&
            DatumGetInt32(row_get(row, "id")) != locked)
     {
         locked = DatumGetInt32(row_get(row, "id"));
         refuse_if_running(locked, name);
         catalog_lock(LOCK_DOMAIN, locked, true);
     }
-    if (row == NULL)
-        return NULL;
+    if (row == nullptr)
+        return nullptr;
 
     Domain *domain = domain_of_row(row, LATEST);
 

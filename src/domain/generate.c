@@ -52,7 +52,7 @@ generate_probe(const Part *part)
 {
     Statement *statement = statement_create("SELECT");
 
-    add_columns(statement, part, 0, COLUMN_LIST_COUNT - 1, &(int){0});
+    add_columns(statement, part, 0, COLUMN_LIST_COUNT - 1, &(int){});
     statement_add(statement, " FROM %s", relation_sql(part));
     if (part->sql[WHERE_CLAUSE])
         statement_add(statement, " WHERE %s", part->sql[WHERE_CLAUSE]);
@@ -109,7 +109,7 @@ filter_sql(Statement *statement, const PartPlan *plan, const char *guard)
 
     if (clause && plan->is_wary && guard)
         clause = psprintf("CASE WHEN %s THEN %s END", guard, clause);
-    else if (clause == NULL || (plan->is_wary && !plan->has_window))
+    else if (clause == nullptr || (plan->is_wary && !plan->has_window))
         clause = "true";
 
     char *filter = psprintf("(%s)", clause);
@@ -147,7 +147,7 @@ add_chain_keys(Statement *statement, const PartPlan *plan, int *count)
 static void
 add_chain_joins(Statement *statement, const PartPlan *plan, const char *guard)
 {
-    if (plan->parent == NULL)
+    if (plan->parent == nullptr)
     {
         statement_add(statement, " FROM %s", relation_sql(plan->part));
         return;
@@ -155,7 +155,7 @@ add_chain_joins(Statement *statement, const PartPlan *plan, const char *guard)
     add_chain_joins(statement, plan->parent, guard);
 
     const char *filter = filter_sql(
-        statement, plan, guard ? psprintf("(%s) AND %s", plan->part->sql[JOIN_ON], guard) : NULL);
+        statement, plan, guard ? psprintf("(%s) AND %s", plan->part->sql[JOIN_ON], guard) : nullptr);
 
     statement_add(statement, " JOIN %s ON (%s) AND %s", relation_sql(plan->part),
                   plan->part->sql[JOIN_ON], filter);
@@ -196,7 +196,7 @@ generate_rows(const PartPlan *plan, const Selection *selection)
     add_chain(statement, plan,
               selection->kind == SELECT_KEYS
                   ? key_condition(statement, source_of(plan), selection->keys, selection->key_count)
-                  : NULL);
+                  : nullptr);
     if (selection->kind == SELECT_BLOCKS)
     {
         const char *place = part_column_sql(source_of(plan)->part, "ctid");
@@ -214,8 +214,8 @@ generate_owner_keys(const PartPlan *join, const Key *keys, int key_count)
 {
     Statement *statement = statement_create("SELECT");
 
-    add_columns(statement, source_of(join)->part, KEY_COLUMNS, KEY_COLUMNS, &(int){0});
-    add_chain(statement, join, NULL);
+    add_columns(statement, source_of(join)->part, KEY_COLUMNS, KEY_COLUMNS, &(int){});
+    add_chain(statement, join, nullptr);
 
     const char *condition = key_condition(statement, join, keys, key_count);
 
@@ -228,7 +228,7 @@ select_own_keys(const Part *part)
 {
     Statement *statement = statement_create("SELECT");
 
-    add_columns(statement, part, KEY_COLUMNS, KEY_COLUMNS, &(int){0});
+    add_columns(statement, part, KEY_COLUMNS, KEY_COLUMNS, &(int){});
     statement_add(statement, " FROM %s WHERE ", relation_sql(part));
     return statement;
 }
@@ -238,7 +238,7 @@ generate_keys(const PartPlan *plan)
 {
     Statement *statement = select_own_keys(plan->part);
 
-    appendStringInfoString(&statement->text, filter_sql(statement, plan, NULL));
+    appendStringInfoString(&statement->text, filter_sql(statement, plan, nullptr));
     return statement;
 }
 
@@ -248,19 +248,19 @@ may_be_null(const PartPlan *plan, int position)
     AttrNumber column = plan_plain_column(plan, KEY_COLUMNS, position);
     HeapTuple tuple = SearchSysCacheCopyAttNum(plan->part->relation, column);
 
-    return tuple == NULL || !((Form_pg_attribute) GETSTRUCT(tuple))->attnotnull;
+    return tuple == nullptr || !((Form_pg_attribute) GETSTRUCT(tuple))->attnotnull;
 }
 
 Statement *
 generate_null_keys(const PartPlan *plan)
 {
-    const char *has_null = NULL;
+    const char *has_null = nullptr;
 
     foreach_ptr (Column, column, plan->part->columns[KEY_COLUMNS])
         if (may_be_null(plan, foreach_current_index(column)))
             has_null = psprintf("(%s IS NULL OR %s)", column->sql, has_null ? has_null : "false");
-    if (has_null == NULL)
-        return NULL;
+    if (has_null == nullptr)
+        return nullptr;
 
     Statement *statement = select_own_keys(plan->part);
     const char *filter = filter_sql(statement, plan, has_null);
@@ -275,15 +275,15 @@ generate_window_keys(const PartPlan *plan, bool only_unselected)
     const Part *part = plan->part;
 
     if (part->columns[TIMESTAMP_COLUMN] == NIL)
-        return only_unselected ? NULL : generate_keys(plan);
+        return only_unselected ? nullptr : generate_keys(plan);
     if (only_unselected && !has_filter(part))
-        return NULL;
+        return nullptr;
 
     Statement *statement = select_own_keys(part);
 
     appendStringInfoString(&statement->text, window_sql(part));
     if (only_unselected)
-        statement_add(statement, " AND (%s) IS NOT TRUE", filter_sql(statement, plan, NULL));
+        statement_add(statement, " AND (%s) IS NOT TRUE", filter_sql(statement, plan, nullptr));
     return statement;
 }
 
@@ -344,7 +344,7 @@ deletion_stamp(const PartPlan *plan)
         if (!entry->resjunk && stamp != 0 && entry->resorigtbl == part->relation &&
             entry->resorigcol == stamp)
             return entry->resname;
-    return NULL;
+    return nullptr;
 }
 
 static char *
@@ -376,7 +376,7 @@ add_deletions(Statement *statement, const PartPlan *plan)
 
     /* Otherwise any entry of a deleted key may be the deletion. */
     statement_add(statement, " * FROM (SELECT");
-    add_columns(statement, part, KEY_COLUMNS, KEY_COLUMNS, &(int){0});
+    add_columns(statement, part, KEY_COLUMNS, KEY_COLUMNS, &(int){});
     statement_add(statement, ", %s AS stamp FROM %s) AS other WHERE (%s) IN (%s))",
                   column_sql(part, TIMESTAMP_COLUMN, 0), relation_sql(part),
                   numbered_columns("other", key_count), generate_deleted_keys(plan)->text.data);
@@ -398,7 +398,7 @@ generate_latest_entries(const PartPlan *plan)
                   numbered_columns("entry", key_count));
     add_columns(statement, part, KEY_COLUMNS, ATTRIBUTE_COLUMNS, &count);
     statement_add(statement, ", %s AS stamp", column_sql(part, TIMESTAMP_COLUMN, 0));
-    add_chain(statement, plan, NULL);
+    add_chain(statement, plan, nullptr);
     statement_add(statement, ") AS entry) AS entry WHERE rank = 1");
     if (part->sql[DELETED_QUERY])
     {

@@ -21,7 +21,7 @@ note_function(Oid function, void *context)
 static bool
 take_stock(Node *node, Inventory *inventory)
 {
-    if (node == NULL)
+    if (node == nullptr)
         return false;
     if (IsA(node, Query))
         return query_tree_walker((Query *) node, take_stock, inventory, QTW_EXAMINE_RTES_BEFORE);
@@ -32,7 +32,7 @@ take_stock(Node *node, Inventory *inventory)
         if (entry->rtekind == RTE_RELATION)
             inventory->relations =
                 list_concat(inventory->relations,
-                            entry->inh ? find_all_inheritors(entry->relid, AccessShareLock, NULL)
+                            entry->inh ? find_all_inheritors(entry->relid, AccessShareLock, nullptr)
                                        : list_make1_oid(entry->relid));
         return false;
     }
@@ -52,7 +52,7 @@ take_stock(Node *node, Inventory *inventory)
 Inventory
 inventory_of(Node *tree)
 {
-    Inventory inventory = {0};
+    Inventory inventory = {};
 
     take_stock(tree, &inventory);
     return inventory;

@@ -107,7 +107,7 @@ convert(KeyFormat *format, FmgrInfo *function, Datum argument)
     static pg_tz *utc;
     volatile Datum result = 0;
 
-    if (utc == NULL)
+    if (utc == nullptr)
         utc = pg_tzset("GMT");
 
     Styles before = swap_styles(
@@ -172,7 +172,7 @@ key_of_values(KeyFormat *format, const Datum *values)
     }
     if (format->count > 1)
         value = HeapTupleGetDatum(
-            heap_form_tuple(format->columns, (Datum *) values, (bool[MAX_KEY_COLUMNS]){0}));
+            heap_form_tuple(format->columns, (Datum *) values, (bool[MAX_KEY_COLUMNS]){}));
 
     return key_of_cstring(DatumGetCString(convert(format, &format->output, value)));
 }
@@ -280,7 +280,7 @@ key_add_condition(Statement *statement, KeyFormat *format, const List *columns, 
                   int key_count)
 {
     Datum *values = palloc((Size) key_count * format->count * sizeof(Datum));
-    Match matches[MAX_KEY_COLUMNS] = {0};
+    Match matches[MAX_KEY_COLUMNS] = {};
 
     for (int i = 0; i < key_count; i++)
     {

@@ -5,7 +5,7 @@
 #include "domain/statement.h"
 #include "index/document.h"
 
-#define MAX_KEY_COLUMNS INDEX_MAX_KEYS
+constexpr int MAX_KEY_COLUMNS = INDEX_MAX_KEYS;
 
 typedef struct KeyFormat KeyFormat;
 

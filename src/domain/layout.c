@@ -94,7 +94,7 @@ note_subquery_relations(const Query *query, Needs *needs)
 static bool
 note_reads(Node *node, Walk *walk)
 {
-    if (node == NULL)
+    if (node == nullptr)
         return false;
     if (IsA(node, Var))
         note_column((Var *) node, walk);
@@ -128,7 +128,7 @@ static Needs
 needs_of_part(const PartPlan *plan)
 {
     static const ColumnList selecting[] = {KEY_COLUMNS, VALID_TIME, TRANSACTION_TIME};
-    Needs needs = plan->parent ? needs_of_part(plan->parent) : (Needs){0};
+    Needs needs = plan->parent ? needs_of_part(plan->parent) : (Needs){};
     const RangeTblEntry *relation = linitial(plan->probe->rtable);
 
     if (relation->rtekind == RTE_SUBQUERY)
@@ -252,7 +252,7 @@ layout_forget_source(const Domain *domain, int32 source)
 Bitmapset *
 layout_numbers(const Domain *domain, int32 source, char kind)
 {
-    Bitmapset *numbers = NULL;
+    Bitmapset *numbers = nullptr;
 
     foreach_ptr (Row, item, catalog_read("indexed_item", domain->id, LATEST))
         if (is_of_source(item, source) && DatumGetChar(row_get(item, "kind")) == kind)

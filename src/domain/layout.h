@@ -5,9 +5,9 @@
 #include "domain/plan.h"
 
 /* The kinds in indexed_item. */
-#define ITEM_PART 'p'
-#define ITEM_FIELD 'f'
-#define ITEM_ATTRIBUTE 'a'
+constexpr char ITEM_PART = 'p';
+constexpr char ITEM_FIELD = 'f';
+constexpr char ITEM_ATTRIBUTE = 'a';
 
 /*
  * `plans` are those of one source. With `keeps_old_documents`, what is no longer defined stays in

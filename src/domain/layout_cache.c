@@ -16,7 +16,7 @@
 #include "domain/reference.h"
 
 /* Of domain_state. Its values are random, so no other domain's row has this one's. */
-#define LAYOUT_COLUMN 2
+constexpr int LAYOUT_COLUMN = 2;
 
 static List *layouts;
 
@@ -113,7 +113,7 @@ read_source(Layout *layout, const Part *part, const List *all_rows)
             source.items = lappend(source.items, item);
             rows = lappend(rows, row);
         }
-    source.field_names = read_names(rows, ITEM_FIELD, &source.field_count, NULL);
+    source.field_names = read_names(rows, ITEM_FIELD, &source.field_count, nullptr);
     source.attribute_names =
         read_names(rows, ITEM_ATTRIBUTE, &source.attribute_count, &source.attribute_types);
     for (int i = 0; i < source.attribute_count; i++)

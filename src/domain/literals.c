@@ -60,7 +60,7 @@ untype_list(ScalarArrayOpExpr *comparison)
         foreach_ptr (Node, element, ((ArrayExpr *) list)->elements)
             if (!IsA(element, Const))
                 return;
-        list = eval_const_expressions(NULL, list);
+        list = eval_const_expressions(nullptr, list);
     }
     lsecond(comparison->args) = untyped(list, get_array_type(type));
 }
@@ -68,7 +68,7 @@ untype_list(ScalarArrayOpExpr *comparison)
 static bool
 untype_within(Node *node, void *context)
 {
-    if (node == NULL)
+    if (node == nullptr)
         return false;
     if (IsA(node, Query))
         return query_tree_walker((Query *) node, untype_within, context, 0);
@@ -84,5 +84,5 @@ untype_within(Node *node, void *context)
 void
 literals_untype(Node *tree)
 {
-    untype_within(tree, NULL);
+    untype_within(tree, nullptr);
 }

@@ -48,7 +48,7 @@ set_setting(const char *name, const char *value)
 {
     const char *current = GetConfigOption(name, true, false);
 
-    if (value == NULL || current == NULL || strcmp(current, value) != 0)
+    if (value == nullptr || current == nullptr || strcmp(current, value) != 0)
         set_config_option(name, value, PGC_USERSET, PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 }
 
@@ -58,7 +58,7 @@ database_setting(const char *name)
 {
     Relation table = table_open(DbRoleSettingRelationId, AccessShareLock);
     ScanKeyData keys[2];
-    char *result = NULL;
+    char *result = nullptr;
 
     ScanKeyInit(&keys[0], Anum_pg_db_role_setting_setdatabase, BTEqualStrategyNumber, F_OIDEQ,
                 ObjectIdGetDatum(MyDatabaseId));
@@ -66,7 +66,7 @@ database_setting(const char *name)
                 ObjectIdGetDatum(InvalidOid));
 
     SysScanDesc scan =
-        systable_beginscan(table, DbRoleSettingDatidRolidIndexId, true, NULL, 2, keys);
+        systable_beginscan(table, DbRoleSettingDatidRolidIndexId, true, nullptr, 2, keys);
     HeapTuple tuple = systable_getnext(scan);
     Datum settings = 0;
     bool is_null = true;
@@ -110,12 +110,12 @@ forget_callers_settings(void)
             own = lappend(own, all[i]);
     foreach_ptr (struct config_generic, setting, own)
     {
-        const char *value = NULL;
+        const char *value = nullptr;
 
         if (setting->reset_source > PGC_S_DATABASE)
         {
             value = database_setting(setting->name);
-            if (value == NULL && (setting->flags & GUC_CUSTOM_PLACEHOLDER))
+            if (value == nullptr && (setting->flags & GUC_CUSTOM_PLACEHOLDER))
                 value = "";
         }
         set_setting(setting->name, value);
@@ -131,8 +131,8 @@ is_emptied(const Const *name)
     const char *setting = TextDatumGetCString(name->constvalue);
 
     return (GetConfigOptionFlags(setting, true) & GUC_CUSTOM_PLACEHOLDER) &&
-           GetConfigOptionByName(setting, NULL, false)[0] == '\0' &&
-           database_setting(setting) == NULL;
+           GetConfigOptionByName(setting, nullptr, false)[0] == '\0' &&
+           database_setting(setting) == nullptr;
 }
 
 static Node *
@@ -140,8 +140,8 @@ unset_emptied(Node *node, void *context)
 {
     const FuncExpr *call = (FuncExpr *) node;
 
-    if (node == NULL)
-        return NULL;
+    if (node == nullptr)
+        return nullptr;
     if (IsA(node, Query))
         return (Node *) query_tree_mutator((Query *) node, unset_emptied, context, 0);
     if (IsA(node, FuncExpr) && call->funcid == F_CURRENT_SETTING_TEXT_BOOL &&
@@ -153,7 +153,7 @@ unset_emptied(Node *node, void *context)
 List *
 owner_unset_emptied_settings(List *queries)
 {
-    return (List *) unset_emptied((Node *) queries, NULL);
+    return (List *) unset_emptied((Node *) queries, nullptr);
 }
 
 static Caller

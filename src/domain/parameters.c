@@ -13,7 +13,7 @@
 #include "domain/parameters.h"
 
 /* No clock is further behind UTC than this. The extra hour is for a change of our own offset. */
-#define WESTMOST_ZONE ((12 + 1) * USECS_PER_HOUR)
+constexpr int64 WESTMOST_ZONE = (12 + 1) * USECS_PER_HOUR;
 
 typedef struct Binding
 {
@@ -52,7 +52,7 @@ offset_from_utc(TimestampTz moment)
 static bool
 find_slack(Node *node, Binding *binding)
 {
-    if (node == NULL)
+    if (node == nullptr)
         return false;
     if (IsA(node, Query))
         return !binding->is_in_comparison &&
@@ -94,14 +94,14 @@ param_constant(const FuncExpr *call, const Parameters *parameters)
     char *name = TextDatumGetCString(argument->constvalue);
     JsonbValue *value = parameters->values
                             ? getKeyJsonValueFromContainer(&parameters->values->root, name,
-                                                           (int) strlen(name), NULL)
-                            : NULL;
+                                                           (int) strlen(name), nullptr)
+                            : nullptr;
 
-    if (value == NULL && !parameters->is_dry_run)
+    if (value == nullptr && !parameters->is_dry_run)
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_PARAMETER),
                 errmsg("parameter \"%s\" has never been given", name),
                 errhint("Pass it to build or sync, as params => '{\"%s\": \"...\"}'.", name));
-    if (value == NULL || value->type == jbvNull)
+    if (value == nullptr || value->type == jbvNull)
         return (Node *) makeNullConst(TEXTOID, -1, DEFAULT_COLLATION_OID);
     return (Node *) makeConst(TEXTOID, -1, DEFAULT_COLLATION_OID, -1,
                               DirectFunctionCall2(jsonb_object_field_text,
@@ -115,7 +115,7 @@ bind_call(const FuncExpr *call, Binding *binding)
 {
     if (call->funcid < FirstNormalObjectId ||
         get_func_namespace(call->funcid) != catalog_namespace())
-        return NULL;
+        return nullptr;
 
     const char *name = get_func_name(call->funcid);
 
@@ -132,7 +132,7 @@ bind_call(const FuncExpr *call, Binding *binding)
         binding->use->build_time = true;
         return moment_constant(binding->parameters->build_time);
     }
-    return strcmp(name, "param") == 0 ? param_constant(call, binding->parameters) : NULL;
+    return strcmp(name, "param") == 0 ? param_constant(call, binding->parameters) : nullptr;
 }
 
 static bool
@@ -147,12 +147,12 @@ bind_node(Node *node, Binding *outer)
 {
     Binding binding = *outer;
 
-    if (node == NULL)
-        return NULL;
+    if (node == nullptr)
+        return nullptr;
     if (IsA(node, Query))
         return (Node *) query_tree_mutator((Query *) node, bind_node, &binding, 0);
 
-    Node *value = IsA(node, FuncExpr) ? bind_call((FuncExpr *) node, &binding) : NULL;
+    Node *value = IsA(node, FuncExpr) ? bind_call((FuncExpr *) node, &binding) : nullptr;
 
     if (value)
         return value;
@@ -168,7 +168,7 @@ Node *
 parameters_bind(Node *tree, const Parameters *parameters, TimestampTz last_build_time,
                 ParameterUse *use)
 {
-    Binding binding = {parameters, last_build_time, use ? use : &(ParameterUse){0}, tree};
+    Binding binding = {parameters, last_build_time, use ? use : &(ParameterUse){}, tree};
 
     return bind_node(tree, &binding);
 }
@@ -176,13 +176,13 @@ parameters_bind(Node *tree, const Parameters *parameters, TimestampTz last_build
 Jsonb *
 parameters_merge(Jsonb *stored, Jsonb *given)
 {
-    if (given == NULL)
+    if (given == nullptr)
         return stored;
     if (!JB_ROOT_IS_OBJECT(given))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("params must be a JSON object"),
                 errhint("Write it as '{\"name\": \"value\"}'."));
-    if (stored == NULL)
+    if (stored == nullptr)
         return given;
     return DatumGetJsonbP(
         DirectFunctionCall2(jsonb_concat, JsonbPGetDatum(stored), JsonbPGetDatum(given)));

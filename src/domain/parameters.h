@@ -7,7 +7,7 @@
 #include "utils/timestamp.h"
 
 /* The last build time that opens a window to every row. */
-#define OPEN_WINDOW DT_NOBEGIN
+constexpr TimestampTz OPEN_WINDOW = DT_NOBEGIN;
 
 typedef struct Parameters
 {

@@ -8,7 +8,7 @@
 #include "domain/part.h"
 #include "domain/reference.h"
 
-#define TEXTS_PER_COLUMN 4
+constexpr int TEXTS_PER_COLUMN = 4;
 
 const char *const column_list_names[] = {
     "key", "fields", "attributes", "timestamp_column", "valid_time", "transaction_time"};
@@ -40,7 +40,7 @@ read_columns(const Row *row, const char *option)
         column->name = list_nth(texts, i);
         column->sql = list_nth(texts, i + 1);
         column->number = pg_strtoint16(list_nth(texts, i + 2));
-        column->weight = strtof(list_nth(texts, i + 3), NULL);
+        column->weight = strtof(list_nth(texts, i + 3), nullptr);
         columns = lappend(columns, column);
     }
     return columns;
@@ -109,14 +109,14 @@ part_store(const Domain *domain, Part *part)
     row_set(row, "number", Int16GetDatum(part->number));
     row_set_text(row, "name", part->name);
     row_set_nullable(row, "relation", column_ref(part->relation, 0),
-                     part->sql[SOURCE_QUERY] != NULL);
+                     part->sql[SOURCE_QUERY] != nullptr);
     row_set_text(row, "relation_name", relation_name_of(part->relation));
     for (ColumnList list = 0; list < COLUMN_LIST_COUNT; list++)
         set_columns(row, column_list_names[list], part->columns[list]);
     for (SqlOption option = 0; option < SQL_OPTION_COUNT; option++)
         row_set_text(row, sql_option_names[option], part->sql[option]);
     row_set_text(row, "track", tracking_names[part->track]);
-    row_set_nullable(row, "overlap", PointerGetDatum(part->overlap), part->overlap == NULL);
+    row_set_nullable(row, "overlap", PointerGetDatum(part->overlap), part->overlap == nullptr);
     row_set(row, "detect_deletes", BoolGetDatum(part->detect_deletes));
     for (int i = 0; i < list_length(part->readers); i++)
         readers[i] = ObjectIdGetDatum(list_nth_oid(part->readers, i));
@@ -131,7 +131,7 @@ part_with_id(const Domain *domain, int32 id)
     foreach_ptr (Part, part, domain->parts)
         if (part->id == id)
             return part;
-    return NULL;
+    return nullptr;
 }
 
 Part *
@@ -142,7 +142,7 @@ part_named(const Domain *domain, const Part *source, const char *name, bool miss
             (source ? part->parent != 0 && part->source == source->id : part->parent == 0))
             return part;
     if (missing_ok)
-        return NULL;
+        return nullptr;
     ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
             source ? errmsg("source \"%s\" has no join \"%s\"", source->name, name)
                    : errmsg("domain \"%s\" has no source \"%s\"", domain->name, name),
@@ -152,8 +152,8 @@ part_named(const Domain *domain, const Part *source, const char *name, bool miss
 Part *
 part_source_argument(const Domain *domain, const Row *arguments)
 {
-    row_require(arguments, (const char *[]){"source", NULL});
-    return part_named(domain, NULL, row_text(arguments, "source"), false);
+    row_require(arguments, (const char *[]){"source", nullptr});
+    return part_named(domain, nullptr, row_text(arguments, "source"), false);
 }
 
 List *

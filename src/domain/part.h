@@ -33,7 +33,7 @@ typedef enum SqlOption
 } SqlOption;
 
 /* Period p has the columns VALID_TIME + p, and is read at VALID_AT + p. */
-#define PERIOD_COUNT 2
+constexpr int PERIOD_COUNT = 2;
 
 typedef enum Tracking
 {
@@ -98,7 +98,7 @@ extern char *part_column_sql(const Part *part, const char *column);
 static inline bool
 part_is_change_table(const Part *part)
 {
-    return part->sql[POST_SQL] != NULL;
+    return part->sql[POST_SQL] != nullptr;
 }
 
 #endif

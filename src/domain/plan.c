@@ -42,7 +42,7 @@ parse(void *context)
 Query *
 plan_parse(const Part *part, const Statement *statement)
 {
-    Parse work = {statement, NULL};
+    Parse work = {statement, nullptr};
     Advice advice = {
         .detail = psprintf("The definition of %s does not fit the schema.", part_label(part)),
         .hint = repair_hint(part),
@@ -59,7 +59,7 @@ plan_prepare(const Part *part, const Statement *statement, const Parameters *par
     Node *query = (Node *) plan_parse(part, statement);
 
     return owner_unset_emptied_settings(
-        statement_rewrite((Query *) parameters_bind(query, parameters, last_build_time, NULL)));
+        statement_rewrite((Query *) parameters_bind(query, parameters, last_build_time, nullptr)));
 }
 
 Node *
@@ -116,7 +116,7 @@ plan_prepare_keys(const PartPlan *plan, const Statement *statement, const Parame
 {
     List *queries = plan_prepare(plan->part, statement, parameters, last_build_time);
 
-    expect_types(plan, KEY_COLUMNS, linitial(queries), &(int){0});
+    expect_types(plan, KEY_COLUMNS, linitial(queries), &(int){});
     return queries;
 }
 
@@ -134,7 +134,7 @@ index_is_within(Oid index_oid, const Bitmapset *columns)
     Relation index = index_open(index_oid, AccessShareLock);
     Form_pg_index form = index->rd_index;
     bool is_within = form->indisunique && form->indimmediate && form->indisvalid &&
-                     heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, NULL);
+                     heap_attisnull(index->rd_indextuple, Anum_pg_index_indpred, nullptr);
 
     for (int i = 0; i < form->indnkeyatts; i++)
         is_within &= bms_is_member(Max(form->indkey.values[i], 0), columns);
@@ -146,7 +146,7 @@ static bool
 key_is_unique(const PartPlan *plan)
 {
     Oid oid = plan->part->relation;
-    Bitmapset *columns = NULL;
+    Bitmapset *columns = nullptr;
     bool is_unique = false;
 
     if (!OidIsValid(oid) ||
@@ -188,7 +188,7 @@ lock_relation(const Part *part)
         return;
     if (OidIsValid(part->relation))
         LockRelationOid(part->relation, AccessShareLock);
-    if (get_rel_name(part->relation) == NULL)
+    if (get_rel_name(part->relation) == nullptr)
         ereport(
             ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
             errmsg("relation %s of %s no longer exists", row_text(part->row, "relation_name"),
@@ -216,7 +216,7 @@ plan_part(Part *part, const PartPlan *parent, const Parameters *parameters)
 {
     PartPlan *plan = palloc0(sizeof(PartPlan));
     Parameters timeless = {.values = parameters->values, .is_dry_run = parameters->is_dry_run};
-    ParameterUse use = {0};
+    ParameterUse use = {};
 
     lock_relation(part);
     plan->part = part;
@@ -239,7 +239,7 @@ plan_with_ancestors(const Domain *domain, Part *part, const Parameters *paramete
 {
     Part *parent = part_with_id(domain, part->parent);
 
-    return plan_part(part, parent ? plan_with_ancestors(domain, parent, parameters) : NULL,
+    return plan_part(part, parent ? plan_with_ancestors(domain, parent, parameters) : nullptr,
                      parameters);
 }
 
@@ -250,7 +250,7 @@ plan_source(const Domain *domain, Part *source, const Parameters *parameters)
 
     foreach_ptr (Part, part, part_and_descendants(domain, source))
     {
-        const PartPlan *parent = NULL;
+        const PartPlan *parent = nullptr;
 
         foreach_ptr (PartPlan, earlier, plans)
             if (earlier->part->id == part->parent)
@@ -275,7 +275,7 @@ plan_read_moments(PartPlan *plan, const Parameters *parameters)
         NullableDatum moment;
 
         plan->moments[period] = parameters->build_time;
-        if (sql == NULL)
+        if (sql == nullptr)
             continue;
         statement_run(plan_prepare(plan->part, statement_create(psprintf("SELECT %s", sql)),
                                    parameters, OPEN_WINDOW),

@@ -6,7 +6,7 @@
 #include "domain/progress.h"
 #include "operate/worker.h"
 
-#define DEFAULT_OVERLAP USECS_PER_MINUTE
+constexpr int64 DEFAULT_OVERLAP = USECS_PER_MINUTE;
 
 Progress *
 progress_read(const Domain *domain, const Part *part)
@@ -15,7 +15,7 @@ progress_read(const Domain *domain, const Part *part)
     Row *row = catalog_find("source_state", domain->id, part->id, domain->snapshot);
 
     progress->watermark = OPEN_WINDOW;
-    if (row == NULL)
+    if (row == nullptr)
         return progress;
     progress->row = row;
     progress->fingerprint = DatumGetUInt64(row_get(row, "fingerprint"));

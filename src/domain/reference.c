@@ -35,7 +35,7 @@ relation_name_of(Oid relation)
     char *name = get_rel_name(relation);
 
     return name ? quote_qualified_identifier(get_namespace_name(get_rel_namespace(relation)), name)
-                : NULL;
+                : nullptr;
 }
 
 char *
@@ -44,7 +44,7 @@ language_name_of(Oid language)
     HeapTuple tuple = SearchSysCache1(TSCONFIGOID, ObjectIdGetDatum(language));
 
     if (!HeapTupleIsValid(tuple))
-        return NULL;
+        return nullptr;
 
     Form_pg_ts_config config = (Form_pg_ts_config) GETSTRUCT(tuple);
     char *name = quote_qualified_identifier(get_namespace_name(config->cfgnamespace),
@@ -60,7 +60,7 @@ type_name_of(Oid type)
     HeapTuple tuple = SearchSysCache1(TYPEOID, ObjectIdGetDatum(type));
 
     if (!HeapTupleIsValid(tuple))
-        return NULL;
+        return nullptr;
 
     Form_pg_type form = (Form_pg_type) GETSTRUCT(tuple);
     char *name =
@@ -75,7 +75,7 @@ role_name_of(Oid role)
 {
     char *name = role == EVERY_ROLE ? "public" : GetUserNameFromId(role, true);
 
-    return name ? pstrdup(quote_identifier(name)) : NULL;
+    return name ? pstrdup(quote_identifier(name)) : nullptr;
 }
 
 char *
@@ -101,7 +101,7 @@ column_name_of(Oid relation, AttrNumber column)
     HeapTuple tuple = SearchSysCacheAttNum(relation, column);
 
     if (!HeapTupleIsValid(tuple))
-        return NULL;
+        return nullptr;
 
     char *name = pstrdup(NameStr(((Form_pg_attribute) GETSTRUCT(tuple))->attname));
 
@@ -259,7 +259,7 @@ sync_index_column_ref_out(PG_FUNCTION_ARGS)
     char *name = relation_name_of(relation);
     char *column = column_name_of(relation, column_ref_column(PG_GETARG_DATUM(0)));
 
-    if (name == NULL)
+    if (name == nullptr)
         PG_RETURN_CSTRING(pstrdup(MISSING));
     PG_RETURN_CSTRING(column ? psprintf("%s.%s", name, quote_identifier(column)) : name);
 }

@@ -5,7 +5,7 @@
 #include "access/attnum.h"
 
 /* A role_ref for every role. InvalidOid, which the server uses for that, is a missing role here. */
-#define EVERY_ROLE ((Oid) 1)
+constexpr Oid EVERY_ROLE = 1;
 
 /* Column 0 is the whole relation. */
 static inline Datum

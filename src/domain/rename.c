@@ -62,7 +62,7 @@ changed_name(const Node *command)
                : move->objectType == OBJECT_EXTENSION ? ""
                                                       : last_name(move->object);
     if (!IsA(command, RenameStmt))
-        return NULL;
+        return nullptr;
     return rename->subname    ? rename->subname
            : rename->relation ? rename->relation->relname
                               : last_name(rename->object);
@@ -72,7 +72,7 @@ changed_name(const Node *command)
 static bool
 mentions(const char *sql, const char *name)
 {
-    return sql && strstr(sql, pnstrdup(name, strcspn(name, "\"'\\"))) != NULL;
+    return sql && strstr(sql, pnstrdup(name, strcspn(name, "\"'\\"))) != nullptr;
 }
 
 static char *
@@ -117,7 +117,7 @@ add_binding(Binding binding)
     Binding *copy = palloc(sizeof(Binding));
 
     *copy = binding;
-    if (attempt_and_undo(bind_before, copy) == NULL)
+    if (attempt_and_undo(bind_before, copy) == nullptr)
         bindings = lappend(bindings, copy);
 }
 
@@ -186,7 +186,7 @@ static void
 forget_bindings(void *context)
 {
     if (bound_command == context)
-        bound_command = NULL;
+        bound_command = nullptr;
 }
 
 static void
@@ -234,7 +234,7 @@ sync_index_follow_renames(PG_FUNCTION_ARGS)
     const char *name = changed_name(trigger->parsetree);
 
     /* Nothing can be read if the extension's own schema or tables are being renamed back. */
-    if (name == NULL || !catalog_exists())
+    if (name == nullptr || !catalog_exists())
         PG_RETURN_VOID();
     if (strcmp(trigger->event, "ddl_command_start") == 0)
         before_command(trigger->parsetree, name);

@@ -27,7 +27,7 @@
 #include "domain/resolve.h"
 #include "domain/spelling.h"
 
-#define MAX_SQL_BYTES (1024 * 1024)
+constexpr int MAX_SQL_BYTES = 1024 * 1024;
 
 /* One piece of a definition's SQL: a column of a list, or an option. */
 typedef struct Fragment
@@ -86,7 +86,7 @@ parse_statement(const Fragment *fragment)
 {
     bool may_write = fragment->option == PRE_SQL || fragment->option == POST_SQL;
     RawStmt *raw = one_statement(fragment->text, fragment->option_name);
-    Query *query = parse_analyze_fixedparams(raw, fragment->text, NULL, 0, NULL);
+    Query *query = parse_analyze_fixedparams(raw, fragment->text, nullptr, 0, nullptr);
 
     if (may_write && query->commandType == CMD_UTILITY)
         ereport(
@@ -142,7 +142,7 @@ from_item(const Part *part)
         subquery->alias = alias;
         return (Node *) subquery;
     }
-    if (get_rel_name(part->relation) == NULL)
+    if (get_rel_name(part->relation) == nullptr)
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
                 errmsg("the relation of %s no longer exists", part_label(part)));
 
@@ -158,34 +158,34 @@ static Node *
 accept_relation_name(ParseState *parser, ColumnRef *reference)
 {
     const Names *names = parser->p_ref_hook_state;
-    const Part *match = NULL;
+    const Part *match = nullptr;
 
     if (list_length(reference->fields) != 2)
-        return NULL;
+        return nullptr;
 
     char *qualifier = strVal(linitial(reference->fields));
 
-    if (refnameNamespaceItem(parser, NULL, qualifier, reference->location, &(int){0}))
-        return NULL;
+    if (refnameNamespaceItem(parser, nullptr, qualifier, reference->location, &(int){}))
+        return nullptr;
     for (int i = 0; i < names->count; i++)
     {
         const char *relation = get_rel_name(names->parts[i]->relation);
 
-        if (relation == NULL || strcmp(relation, qualifier) != 0)
+        if (relation == nullptr || strcmp(relation, qualifier) != 0)
             continue;
         if (match)
-            return NULL;
+            return nullptr;
         match = names->parts[i];
     }
     if (match)
         linitial(reference->fields) = makeString(match->name);
-    return NULL;
+    return nullptr;
 }
 
 static ParseState *
 open_names(const Fragment *fragment)
 {
-    ParseState *parser = make_parsestate(NULL);
+    ParseState *parser = make_parsestate(nullptr);
     Names *names = palloc0(sizeof(Names));
     List *from = NIL;
 
@@ -210,7 +210,7 @@ column_of(const Fragment *fragment)
     const RangeTblEntry *relation = linitial(fragment->range_table);
 
     if (!IsA(column, Var) || column->varattno <= 0)
-        return NULL;
+        return nullptr;
     if (relation->rtekind == RTE_RELATION)
         return column_name_of(relation->relid, column->varattno);
     return strVal(list_nth(relation->eref->colnames, column->varattno - 1));
@@ -222,9 +222,9 @@ name_column(Fragment *fragment, char *given_name)
     Column *column = fragment->column;
     char *own_name = column_of(fragment);
 
-    if (column->name == NULL)
+    if (column->name == nullptr)
         column->name = given_name ? given_name : own_name;
-    if (column->name == NULL)
+    if (column->name == nullptr)
         ereport(ERROR, errcode(ERRCODE_SYNTAX_ERROR),
                 errmsg("an expression in %s needs a name", fragment->option_name),
                 errhint("Write it as: %s AS name", fragment->text));
@@ -237,7 +237,7 @@ as_moment(ParseState *parser, const Fragment *fragment, Node *expression)
     Node *moment = coerce_to_target_type(parser, expression, exprType(expression), TIMESTAMPTZOID,
                                          -1, COERCION_EXPLICIT, COERCE_EXPLICIT_CAST, -1);
 
-    if (moment == NULL)
+    if (moment == nullptr)
         ereport(ERROR, errcode(ERRCODE_DATATYPE_MISMATCH),
                 errmsg("%s must be a date or a timestamp, not of type %s", fragment->option_name,
                        format_type_be(exprType(expression))));
@@ -292,7 +292,7 @@ prepare_text(void *context)
         ereport(ERROR, errcode(ERRCODE_PROGRAM_LIMIT_EXCEEDED),
                 errmsg("%s is longer than %d bytes", fragment->option_name, MAX_SQL_BYTES),
                 errhint("Move the SQL into a view or a function."));
-    if (fragment->column && fragment->column->name == NULL)
+    if (fragment->column && fragment->column->name == nullptr)
         fragment->text = entry_as_sql(fragment);
     if (is_moment(fragment) && is_bare_date(fragment->text))
         fragment->text = quote_literal_cstr(fragment->text);
@@ -353,7 +353,7 @@ resolve_part(Part *part, const Part *parent)
     resolution->parent = parent;
     for (SqlOption option = 0; option < SQL_OPTION_COUNT; option++)
         if (part->sql[option])
-            add_fragment(resolution, NULL, option, sql_option_names[option]);
+            add_fragment(resolution, nullptr, option, sql_option_names[option]);
     for (ColumnList list = 0; list < COLUMN_LIST_COUNT; list++)
         foreach_ptr (Column, column, part->columns[list])
             add_fragment(resolution, column, 0, column_list_names[list]);
@@ -386,7 +386,7 @@ naming_query(const Query *query)
 {
     const Node *first = query->setOperations;
 
-    if (first == NULL)
+    if (first == nullptr)
         return query;
     while (IsA(first, SetOperationStmt))
         first = ((SetOperationStmt *) first)->larg;

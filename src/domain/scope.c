@@ -67,7 +67,7 @@ can_check_rows(const ScopeSource *source, Oid relation)
         if (item->key == NIL)
             return false;
         for (int i = 0; i < list_length(item->key); i++)
-            if (column_name_of(relation, (AttrNumber) list_nth_int(item->key, i)) == NULL)
+            if (column_name_of(relation, (AttrNumber) list_nth_int(item->key, i)) == nullptr)
                 return false;
     }
     return true;
@@ -110,7 +110,7 @@ access_of_part(const Searcher *searcher, const LayoutItem *part)
     for (int i = 0; i < list_length(searcher->layout->relations); i++)
         if (searcher->access[i].relation == part->relation)
             return &searcher->access[i];
-    return NULL;
+    return nullptr;
 }
 
 /* Hides what the user may not read. Returns whether anything is left. */

@@ -8,7 +8,7 @@
 #include "index/writer.h"
 
 /* In place of a join's number: the source's own rows. Joins are numbered from 1. */
-#define OWN_ROWS 0
+constexpr int OWN_ROWS = 0;
 
 typedef struct ScopeSource
 {

@@ -61,11 +61,11 @@ read_rows(const LayoutItem *part, const Key *keys, int key_count, Reading *readi
         AttrNumber number = (AttrNumber) list_nth_int(part->key, i);
         const char *name = column_name_of(part->relation, number);
 
-        if (name == NULL)
+        if (name == nullptr)
             ereport(ERROR, errcode(ERRCODE_UNDEFINED_COLUMN),
                     errmsg("a key column of the searched relation has been dropped"),
                     errhint("Define the source again, and sync the domain."));
-        get_atttypetypmodcoll(part->relation, number, &types[i], &typmods[i], &(Oid){0});
+        get_atttypetypmodcoll(part->relation, number, &types[i], &typmods[i], &(Oid){});
         columns = lappend(columns, quote_qualified_identifier("source", name));
         statement_add(statement, "%s %s", i ? "," : "", (char *) llast(columns));
     }

@@ -68,5 +68,5 @@ spelling_ends_with_as_name(const char *sql)
 
     const char *token = sql + list_nth_int(offsets, list_length(offsets) - 2);
 
-    return pg_strncasecmp(token, "as", 2) == 0 && strchr(" \t\r\n\f\"/-", token[2]) != NULL;
+    return pg_strncasecmp(token, "as", 2) == 0 && strchr(" \t\r\n\f\"/-", token[2]) != nullptr;
 }

@@ -65,7 +65,7 @@ value_of_parameter(ParseState *parser, ParamRef *parameter)
     const List *values = parser->p_ref_hook_state;
 
     if (parameter->number < 1 || parameter->number > list_length(values))
-        return NULL;
+        return nullptr;
     return (Node *) copyObject(list_nth_node(Const, values, parameter->number - 1));
 }
 
@@ -82,7 +82,7 @@ statement_parse(const Statement *statement)
     int level = require_qualified_names();
     const char *sql = statement->text.data;
     RawStmt *raw = linitial(raw_parser(sql, RAW_PARSE_DEFAULT));
-    Query *query = parse_analyze_withcb(raw, sql, set_up_parser, statement->values, NULL);
+    Query *query = parse_analyze_withcb(raw, sql, set_up_parser, statement->values, nullptr);
 
     /* Without an identifier, pg_stat_statements does not look for the text. */
     query->queryId = 0;
@@ -145,9 +145,9 @@ execute(List *queries, Snapshot snapshot, DestReceiver *destination, int flags)
             continue;
         }
 
-        PlannedStmt *plan = pg_plan_query(query, STATEMENT_LABEL, 0, NULL);
+        PlannedStmt *plan = pg_plan_query(query, STATEMENT_LABEL, 0, nullptr);
         QueryDesc *execution = CreateQueryDesc(plan, STATEMENT_LABEL, GetActiveSnapshot(),
-                                               InvalidSnapshot, destination, NULL, NULL, 0);
+                                               InvalidSnapshot, destination, nullptr, nullptr, 0);
 
         ExecutorStart(execution, flags);
         if (!(flags & EXEC_FLAG_EXPLAIN_ONLY))

@@ -59,8 +59,8 @@ instability(const PartPlan *plan)
 {
     Node *condition = plan->link
                           ? parameters_bind(plan->link->jointree->quals,
-                                            &(Parameters){.is_dry_run = true}, OPEN_WINDOW, NULL)
-                          : NULL;
+                                            &(Parameters){.is_dry_run = true}, OPEN_WINDOW, nullptr)
+                          : nullptr;
     Node *sql = (Node *) list_make2(plan->expanded, condition);
     Inventory inventory = inventory_of(sql);
 
@@ -73,7 +73,7 @@ instability(const PartPlan *plan)
     foreach_ptr (TargetEntry, column, plan->probe->targetList)
         if (is_object_reference(exprType((Node *) column->expr)))
             return "it has a column that shows an object's name";
-    return NULL;
+    return nullptr;
 }
 
 static bool
@@ -92,9 +92,9 @@ is_subscribed(Oid relation)
                     ObjectIdGetDatum(list_nth_oid(relations, i)));
 
         SysScanDesc scan =
-            systable_beginscan(catalog, SubscriptionRelSrrelidSrsubidIndexId, true, NULL, 1, &key);
+            systable_beginscan(catalog, SubscriptionRelSrrelidSrsubidIndexId, true, nullptr, 1, &key);
 
-        found |= systable_getnext(scan) != NULL;
+        found |= systable_getnext(scan) != nullptr;
         systable_endscan(scan);
     }
     table_close(catalog, AccessShareLock);
@@ -120,7 +120,7 @@ lateness(const PartPlan *plan)
         if (is_subscribed(relation))
             return "rows from a subscription can arrive after their timestamps";
     }
-    return NULL;
+    return nullptr;
 }
 
 static char *
@@ -149,7 +149,7 @@ identity_remedy(const PartPlan *plan, Relation leaf, const AttrNumber *columns)
         return psprintf("ALTER TABLE %s REPLICA IDENTITY DEFAULT;\n", table);
     /* The versions of a row share its key, so no unique index can be made. */
     if (plan->part->columns[VALID_TIME] || plan->part->columns[TRANSACTION_TIME])
-        return NULL;
+        return nullptr;
     return psprintf("%sCREATE UNIQUE INDEX %s ON %s (%s);\n"
                     "ALTER TABLE %s REPLICA IDENTITY USING INDEX %s;\n",
                     not_null, index, table, list, table, index);
@@ -177,14 +177,14 @@ leaf_obstacle(const PartPlan *plan, Relation leaf, AttrNumber *columns)
     if (!watch_identity_covers(leaf, columns, count))
         return (Obstacle){psprintf("its key is not in the replica identity of %s", name),
                           identity_remedy(plan, leaf, columns)};
-    return (Obstacle){0};
+    return (Obstacle){};
 }
 
 /* Describes the part's tables for capture, as far as their shape allows. */
 static Obstacle
 shape_obstacle(const PartPlan *plan, Watch *watch)
 {
-    Obstacle all = {0};
+    Obstacle all = {};
 
     if (plan->part->sql[SOURCE_QUERY])
         return (Obstacle){"it is a query"};
@@ -197,7 +197,7 @@ shape_obstacle(const PartPlan *plan, Watch *watch)
         watch->key_types[i] = exprType(plan_expression(plan, KEY_COLUMNS, i));
     }
 
-    List *tables = find_all_inheritors(plan->part->relation, AccessShareLock, NULL);
+    List *tables = find_all_inheritors(plan->part->relation, AccessShareLock, nullptr);
 
     watch->leaves = palloc(list_length(tables) * sizeof(Oid));
     watch->key_columns = palloc(list_length(tables) * sizeof(AttrNumber) * watch->key_count);
@@ -212,7 +212,7 @@ shape_obstacle(const PartPlan *plan, Watch *watch)
 
         watch->leaves[watch->leaf_count++] = RelationGetRelid(leaf);
         relation_close(leaf, NoLock);
-        if (one.reason && one.remedy == NULL)
+        if (one.reason && one.remedy == nullptr)
             return one;
         if (one.reason)
             all =
@@ -227,7 +227,7 @@ logical_obstacle(const PartPlan *plan, Watch *watch, bool want_wal_bound)
     Obstacle shape = shape_obstacle(plan, watch);
     const char *settings = slot_missing_settings(want_wal_bound);
 
-    if (settings == NULL || (shape.reason && shape.remedy == NULL))
+    if (settings == nullptr || (shape.reason && shape.remedy == nullptr))
         return shape;
     if (shape.reason)
         return (Obstacle){shape.reason, psprintf("%s%s", shape.remedy, settings)};
@@ -242,14 +242,14 @@ settle(PartPlan *plan, Tracking tracking, const char *reason)
     plan->tracking = tracking;
     plan->reason = reason;
     if (tracking != TRACK_LOGICAL)
-        plan->watch = NULL;
+        plan->watch = nullptr;
 }
 
 static void
 choose(PartPlan *plan)
 {
     bool has_stamp = plan->part->columns[TIMESTAMP_COLUMN] != NIL;
-    const char *late = has_stamp ? lateness(plan) : NULL;
+    const char *late = has_stamp ? lateness(plan) : nullptr;
     const char *unstable = instability(plan);
 
     if (follows_own_window(plan))
@@ -258,7 +258,7 @@ choose(PartPlan *plan)
                                                 : "it uses the last build time");
     else if (unstable)
         settle(plan, TRACK_CHECKSUM, unstable);
-    else if (has_stamp && late == NULL)
+    else if (has_stamp && late == nullptr)
         settle(plan, TRACK_TIMESTAMP, "it has a timestamp_column");
     else
     {
@@ -321,7 +321,7 @@ warn_if_unsafe(const PartPlan *plan)
 {
     const char *risk = instability(plan);
 
-    if (plan->tracking == TRACK_TIMESTAMP && risk == NULL)
+    if (plan->tracking == TRACK_TIMESTAMP && risk == nullptr)
         risk = lateness(plan);
     if (risk && (plan->tracking == TRACK_LOGICAL || !follows_own_window(plan)))
         ereport(WARNING,

@@ -16,8 +16,8 @@
 #include "exchange/version.h"
 #include "exchange/write.h"
 
-#define BUNDLE_ENTRIES 1000
-#define BUNDLE_BYTES (1024 * 1024)
+constexpr int BUNDLE_ENTRIES = 1000;
+constexpr int BUNDLE_BYTES = 1024 * 1024;
 
 struct Applier
 {
@@ -48,7 +48,7 @@ lock_rows(const Table *table, Keyed *rows, bool any_is_deleted)
 
     table_add_keys(statement, table, "t", keys, count);
     statement_add(statement, any_is_deleted ? " FOR UPDATE" : " FOR NO KEY UPDATE");
-    statement_perform(statement, NULL, NULL);
+    statement_perform(statement, nullptr, nullptr);
 }
 
 /* Returns the rows that the bundle will overwrite, which no one else can change from here on. */
@@ -62,7 +62,7 @@ decide_and_lock(Bundle *bundle)
     {
         change_decide(bundle->import, change);
         if (change->action == ACTION_UPDATE || change->action == ACTION_DELETE)
-            keyed_add(rows, change->table, journal_key(change->journal), NULL);
+            keyed_add(rows, change->table, journal_key(change->journal), nullptr);
         any_is_deleted |= change->action == ACTION_DELETE;
     }
     foreach_ptr (Table, table, bundle->import->exchange->tables)
@@ -148,7 +148,7 @@ keep_failed(Import *import, const Entry *entry, const ErrorData *error)
 
     if (queued)
         conflict_check(exchange, change.table, entry, queued);
-    if (queued == NULL || version_compare(entry->version, queued->version) >= 0)
+    if (queued == nullptr || version_compare(entry->version, queued->version) >= 0)
         settle_waiting(import, &change);
 }
 
@@ -164,7 +164,7 @@ apply_at_once(Import *import, const List *entries, bool may_split)
     Trial trial = {import, entries};
     ErrorData *error = attempt(try_bundle, &trial);
 
-    if (error == NULL)
+    if (error == nullptr)
         note_progress(import, trial.bundle);
     else
     {
@@ -177,7 +177,7 @@ apply_at_once(Import *import, const List *entries, bool may_split)
     }
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(memory);
-    return error == NULL || !may_split;
+    return error == nullptr || !may_split;
 }
 
 void
@@ -230,7 +230,7 @@ applier_add(Applier *applier, Jsonb *json)
     Entry *entry = entry_parse(DatumGetJsonbP(datumCopy(JsonbPGetDatum(json), false, -1)));
     bool is_repeat;
 
-    if (applier->guids == NULL)
+    if (applier->guids == nullptr)
         applier->guids = guid_table(sizeof(Guid));
     hash_search(applier->guids, &entry->guid, HASH_ENTER, &is_repeat);
     if (!is_repeat)

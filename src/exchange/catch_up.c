@@ -19,7 +19,7 @@ static uint64
 fingerprint_of_table(const Exchange *exchange, const Table *table)
 {
     Run run = {.domain = exchange->domain, .parameters = exchange->parameters};
-    uint64 hash = fingerprint_of(&run, &(SourceRun){0}, table->plan);
+    uint64 hash = fingerprint_of(&run, &(SourceRun){}, table->plan);
 
     for (int i = 0; i < table->type->natts; i++)
         hash = XXH3_64bits_withSeed(&table->columns[i].carriage, sizeof(Carriage), hash);
@@ -57,7 +57,7 @@ begin_capture(Exchange *exchange)
         bool has_changed = renew_fingerprint(exchange, table);
         Watch *watch = table->plan->watch;
 
-        if (watch == NULL)
+        if (watch == nullptr)
             continue;
         watch->domain = exchange_queue(exchange->domain);
         watch->wants_moves = true;
@@ -91,7 +91,7 @@ catch_up(Exchange *exchange)
     {
         const Watch *watch = table->plan->watch;
 
-        if (watch == NULL || trackers_doubt_queue(watch) || may_refer_to_others(table, moved))
+        if (watch == nullptr || trackers_doubt_queue(watch) || may_refer_to_others(table, moved))
             local_journal_all(exchange, table, snapshot);
         else
             local_journal_set(exchange, table, moves_queued_keys(table, capture), snapshot);

@@ -34,7 +34,7 @@ take_reference(Change *change, const Member *member)
     Link *link = palloc0(sizeof(Link));
 
     link->reference = reference_named(change->table, member->name);
-    link->is_null = member->value == NULL || !guid_parse(member->value, &link->guid);
+    link->is_null = member->value == nullptr || !guid_parse(member->value, &link->guid);
     if (link->reference)
         change->links = lappend(change->links, link);
     else if (!is_ignored_reference(change->table, member->name))
@@ -157,7 +157,7 @@ bundle_create(Import *import, const List *entries)
     *bundle = (Bundle){import, NIL, guid_table(sizeof(BundleSlot))};
     foreach_ptr (Entry, entry, entries)
     {
-        BundleSlot *slot = hash_search(bundle->by_guid, &entry->guid, HASH_ENTER, NULL);
+        BundleSlot *slot = hash_search(bundle->by_guid, &entry->guid, HASH_ENTER, nullptr);
 
         slot->change = change_create(import->exchange, entry);
         bundle->changes = lappend(bundle->changes, slot->change);
@@ -168,7 +168,7 @@ bundle_create(Import *import, const List *entries)
 Change *
 bundle_find(const Bundle *bundle, const Guid *guid)
 {
-    const BundleSlot *slot = hash_search(bundle->by_guid, guid, HASH_FIND, NULL);
+    const BundleSlot *slot = hash_search(bundle->by_guid, guid, HASH_FIND, nullptr);
 
-    return slot ? slot->change : NULL;
+    return slot ? slot->change : nullptr;
 }

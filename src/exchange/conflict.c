@@ -22,7 +22,7 @@ conflict_keep(Exchange *exchange, const Table *table, const Entry *loser, const 
     Datum version = PointerGetDatum(cstring_to_text_with_len(loser->version, VERSION_PART_LENGTH));
     Row *row = ledger_new_row(exchange->conflicts);
 
-    if (ledger_first(exchange->conflicts, (LedgerRange){NULL, 2, {guid, version}}))
+    if (ledger_first(exchange->conflicts, (LedgerRange){nullptr, 2, {guid, version}}))
         return;
     row_set(row, "guid", guid);
     row_set(row, "version", version);

@@ -47,7 +47,7 @@ doom(Search *search, Change *delete, Key key, const Guid *guid)
     if (is_seen)
         return;
     key.bytes = pnstrdup(key.bytes, key.length);
-    keyed_add(search->doomed, table, key, NULL);
+    keyed_add(search->doomed, table, key, nullptr);
 
     /* A row with no GUID has no dependent that has one. */
     if (guid)
@@ -69,13 +69,13 @@ meet_dependent(TupleTableSlot *row, void *context)
 
     Change *delete = keyed_find(&search->level, reference->target, target);
 
-    if (delete == NULL || delete->action != ACTION_DELETE)
+    if (delete == nullptr || delete->action != ACTION_DELETE)
         return;
 
     const Row *journal = journal_by_key(import->exchange, reference->table, key);
-    const Guid *guid = journal ? journal_guid(journal) : NULL;
-    const Change *own = guid ? bundle_find(search->bundle, guid) : NULL;
-    const Row *waiting = guid ? waiting_find(import->exchange, guid) : NULL;
+    const Guid *guid = journal ? journal_guid(journal) : nullptr;
+    const Change *own = guid ? bundle_find(search->bundle, guid) : nullptr;
+    const Row *waiting = guid ? waiting_find(import->exchange, guid) : nullptr;
     MemoryContext row_memory = MemoryContextSwitchTo(search->memory);
 
     if (own && own->entry->is_deleted && own->action != ACTION_NONE)
@@ -140,7 +140,7 @@ dependents_hold(Bundle *bundle)
     while (search.next_level.items)
     {
         search.level = search.next_level;
-        search.next_level = (Keyed){0};
+        search.next_level = (Keyed){};
         foreach_ptr (Table, table, exchange->tables)
             search_table(&search, table);
     }
@@ -165,7 +165,7 @@ dependents_keep_lost(Exchange *exchange, Keyed *doomed)
     local_journal_now(exchange, doomed);
     foreach_ptr (Entry, entry, before)
     {
-        const Entry *after = entry ? journal_entry(journal_by_guid(exchange, &entry->guid)) : NULL;
+        const Entry *after = entry ? journal_entry(journal_by_guid(exchange, &entry->guid)) : nullptr;
 
         if (after && after->is_deleted)
             conflict_keep(exchange, exchange_table(exchange, entry->source), entry, after);

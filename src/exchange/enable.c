@@ -63,11 +63,11 @@ settings_of_arguments(const Domain *domain, const Part *source, const Row *argum
     row_set(settings, "domain_id", Int32GetDatum(domain->id));
     row_set(settings, "source_id", Int32GetDatum(source->id));
     row_set(settings, "fingerprint", Int64GetDatum(0));
-    if (earlier == NULL || row_has(arguments, "ignore"))
+    if (earlier == nullptr || row_has(arguments, "ignore"))
         set_ignored(settings, source, row_texts(arguments, "ignore"));
-    if (earlier == NULL || row_has(arguments, "shared"))
+    if (earlier == nullptr || row_has(arguments, "shared"))
         set_shared(settings, row_texts(arguments, "shared"));
-    if (earlier == NULL || row_has(arguments, "include_bytea"))
+    if (earlier == nullptr || row_has(arguments, "include_bytea"))
         row_set(settings, "include_bytea",
                 row_has(arguments, "include_bytea") ? row_get(arguments, "include_bytea")
                                                     : BoolGetDatum(true));
@@ -121,7 +121,7 @@ sweep_row(Row *row, void *context)
 {
     const Sweep *sweep = context;
 
-    if (sweep->source == NULL || sweep->source->id == DatumGetInt32(row_get(row, "source_id")))
+    if (sweep->source == nullptr || sweep->source->id == DatumGetInt32(row_get(row, "source_id")))
         ledger_delete(sweep->ledger, row);
 }
 
@@ -131,7 +131,7 @@ disable_sync_sets(const Domain *domain, const Part *source)
     static const char *const tables[] = {"journal", "waiting_entry", "lost_entry",
                                          "exchange_source"};
 
-    if (source ? settings_find(domain, source) == NULL : settings_read(domain) == NIL)
+    if (source ? settings_find(domain, source) == nullptr : settings_read(domain) == NIL)
         return;
     for (size_t i = 0; i < lengthof(tables); i++)
     {
@@ -163,7 +163,7 @@ sync_index_disable_sync_sets(PG_FUNCTION_ARGS)
     Domain *domain = domain_lock(row_text(arguments, "domain"), false);
 
     disable_sync_sets(domain, row_has(arguments, "source") ? part_source_argument(domain, arguments)
-                                                           : NULL);
+                                                           : nullptr);
     domain_store_state(domain, false);
     PG_RETURN_VOID();
 }

@@ -8,7 +8,7 @@
 static char *
 string_of(const JsonbValue *value)
 {
-    return value->type == jbvString ? pnstrdup(value->val.string.val, value->val.string.len) : NULL;
+    return value->type == jbvString ? pnstrdup(value->val.string.val, value->val.string.len) : nullptr;
 }
 
 static Members
@@ -47,11 +47,11 @@ check(Entry *entry, const char *guid)
 
     if (!is_guid(guid, &entry->guid))
         refuse_set("an entry of the sync set has no valid \"guid\"");
-    if (entry->source == NULL)
+    if (entry->source == nullptr)
         refuse_set("entry %s of the sync set has no \"source\"", guid);
-    if (entry->version == NULL || !version_is_valid(entry->version))
+    if (entry->version == nullptr || !version_is_valid(entry->version))
         refuse_set("entry %s of the sync set has no valid \"version\"", guid);
-    if (entry->is_deleted == (entry->values.items != NULL) ||
+    if (entry->is_deleted == (entry->values.items != nullptr) ||
         (entry->is_deleted && entry->references.items))
         refuse_set("entry %s of the sync set must have either \"values\" or \"deleted\"", guid);
     for (int i = 0; i < entry->references.count; i++)
@@ -65,7 +65,7 @@ entry_parse(Jsonb *json)
 {
     JsonbIterator *iterator = JsonbIteratorInit(&json->root);
     Entry *entry = palloc0(sizeof(Entry));
-    const char *guid = NULL;
+    const char *guid = nullptr;
     JsonbValue key;
     JsonbValue value;
 
@@ -120,9 +120,9 @@ static void
 push_object(JsonbParseState **state, const char *name, const Members *members)
 {
     push_string(state, WJB_KEY, name);
-    pushJsonbValue(state, WJB_BEGIN_OBJECT, NULL);
+    pushJsonbValue(state, WJB_BEGIN_OBJECT, nullptr);
     push_members(state, members);
-    pushJsonbValue(state, WJB_END_OBJECT, NULL);
+    pushJsonbValue(state, WJB_END_OBJECT, nullptr);
 }
 
 void
@@ -130,9 +130,9 @@ entry_finish(Entry *entry)
 {
     Member names[] = {
         {"guid", guid_text(&entry->guid)}, {"source", entry->source}, {"version", entry->version}};
-    JsonbParseState *state = NULL;
+    JsonbParseState *state = nullptr;
 
-    pushJsonbValue(&state, WJB_BEGIN_OBJECT, NULL);
+    pushJsonbValue(&state, WJB_BEGIN_OBJECT, nullptr);
     push_members(&state, &(Members){names, lengthof(names)});
     if (entry->is_deleted)
     {
@@ -143,7 +143,7 @@ entry_finish(Entry *entry)
         push_object(&state, "values", &entry->values);
     if (entry->references.count > 0)
         push_object(&state, "references", &entry->references);
-    entry->json = JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, NULL));
+    entry->json = JsonbValueToJsonb(pushJsonbValue(&state, WJB_END_OBJECT, nullptr));
 }
 
 Member *
@@ -152,7 +152,7 @@ members_find(const Members *members, const char *name)
     for (int i = 0; i < members->count; i++)
         if (strcmp(members->items[i].name, name) == 0)
             return &members->items[i];
-    return NULL;
+    return nullptr;
 }
 
 /* A sum, so that the order of the members does not matter. */

@@ -33,7 +33,7 @@ exchange_open(Domain *domain, const List *settings)
     exchange->journal = ledger_open("journal", domain->id);
     exchange->waiting = ledger_open("waiting_entry", domain->id);
     exchange->conflicts = ledger_open("lost_entry", domain->id);
-    exchange->may_have_waiting = ledger_first(exchange->waiting, WHOLE_LEDGER) != NULL;
+    exchange->may_have_waiting = ledger_first(exchange->waiting, WHOLE_LEDGER) != nullptr;
     return exchange;
 }
 

@@ -59,7 +59,7 @@ begin_export(FunctionCallInfo fcinfo, FuncCallContext *call)
 {
     const Row *arguments = row_of_arguments(fcinfo);
 
-    row_require(arguments, (const char *[]){"since", NULL});
+    row_require(arguments, (const char *[]){"since", nullptr});
 
     Export work = {domain_lock(row_text(arguments, "domain"), false),
                    DatumGetInt64(row_get(arguments, "since"))};

@@ -21,7 +21,7 @@ reference_named(const Table *table, const char *name)
     foreach_ptr (Reference, reference, table->references)
         if (strcmp(reference->name, name) == 0)
             return reference;
-    return NULL;
+    return nullptr;
 }
 
 char *
@@ -87,7 +87,7 @@ reference_of(Table *table, const ForeignKeyCacheInfo *key, const List *tables)
 static Bitmapset *
 carried_columns(const Reference *reference)
 {
-    Bitmapset *columns = NULL;
+    Bitmapset *columns = nullptr;
 
     for (int i = 0; i < reference->count; i++)
         if (reference->table->columns[reference->columns[i]].carriage != STAYS)
@@ -120,7 +120,7 @@ add_reference(Table *table, Reference *reference)
 {
     Reference *twin = reference_named(table, reference->name);
 
-    if (twin == NULL)
+    if (twin == nullptr)
         table->references = lappend(table->references, reference);
     else if (strcmp(reference->target->source->name, twin->target->source->name) < 0)
         *twin = *reference;
@@ -134,7 +134,7 @@ report_stranded(const Domain *domain, const Reference *reference, const ForeignK
     bool can_wait = false;
 
     foreach_ptr (Part, part, domain->parts)
-        if (part->parent == 0 && part->relation == key->confrelid && reference->target == NULL)
+        if (part->parent == 0 && part->relation == key->confrelid && reference->target == nullptr)
         {
             remedy = psprintf("Enable sync sets on %s too", part_label(part));
             can_wait = is_enabling;
@@ -154,7 +154,7 @@ report_stranded(const Domain *domain, const Reference *reference, const ForeignK
 static List *
 declared_foreign_keys(Oid relation)
 {
-    List *relations = find_all_inheritors(relation, AccessShareLock, NULL);
+    List *relations = find_all_inheritors(relation, AccessShareLock, nullptr);
     List *keys = NIL;
 
     for (int i = 0; i < list_length(relations); i++)
@@ -168,7 +168,7 @@ declared_foreign_keys(Oid relation)
 static bool
 link_table(const Domain *domain, Table *table, const List *tables, bool is_enabling)
 {
-    Bitmapset *settled = NULL;
+    Bitmapset *settled = nullptr;
     List *others = NIL;
     bool is_linked = true;
 

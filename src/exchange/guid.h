@@ -5,7 +5,7 @@
 #include "utils/hsearch.h"
 #include "utils/uuid.h"
 
-#define GUID_TEXT_LENGTH 36
+constexpr int GUID_TEXT_LENGTH = 36;
 
 typedef pg_uuid_t Guid;
 

@@ -6,7 +6,7 @@
 #include "exchange/entry.h"
 #include "exchange/header.h"
 
-#define SET_FORMAT 1
+constexpr int SET_FORMAT = 1;
 
 Jsonb *
 header_write(const Header *header)
@@ -30,7 +30,7 @@ header_write(const Header *header)
 static JsonbValue *
 member(Jsonb *line, const char *name)
 {
-    return getKeyJsonValueFromContainer(&line->root, name, strlen(name), NULL);
+    return getKeyJsonValueFromContainer(&line->root, name, strlen(name), nullptr);
 }
 
 static int64
@@ -41,15 +41,15 @@ whole_number(const JsonbValue *value, const char *name)
 
     if (digits[strspn(digits, "0123456789")] != '\0' || strlen(digits) > 18)
         refuse_set("the header of the sync set has no valid \"%s\"", name);
-    return strtoi64(digits, NULL, 10);
+    return strtoi64(digits, nullptr, 10);
 }
 
 static void
 parse_marks(History *history, const JsonbValue *marks)
 {
-    JsonbContainer *array = marks->type == jbvBinary ? marks->val.binary.data : NULL;
+    JsonbContainer *array = marks->type == jbvBinary ? marks->val.binary.data : nullptr;
 
-    if (array == NULL || !JsonContainerIsArray(array) || JsonContainerSize(array) % 2 != 0 ||
+    if (array == nullptr || !JsonContainerIsArray(array) || JsonContainerSize(array) % 2 != 0 ||
         JsonContainerSize(array) > 2 * MAX_MARKS)
         refuse_set("the header of the sync set has no valid \"marks\"");
     history->mark_count = JsonContainerSize(array) / 2;
@@ -79,7 +79,7 @@ header_parse(Jsonb *line)
                 errmsg("the sync set has format %lld, and this version reads format %d",
                        (long long) format, SET_FORMAT),
                 errhint("Install the version of sync_index that exported it."));
-    if (origin == NULL || origin->type != jbvString || origin->val.string.len != GUID_TEXT_LENGTH ||
+    if (origin == nullptr || origin->type != jbvString || origin->val.string.len != GUID_TEXT_LENGTH ||
         !guid_parse(origin->val.string.val, &header->history.origin))
         refuse_set("the header of the sync set has no valid \"origin\"");
     header->since = whole_number(member(line, "since"), "since");

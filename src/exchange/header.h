@@ -13,7 +13,7 @@ typedef struct Mark
     int64 token;
 } Mark;
 
-#define MAX_MARKS 1000
+constexpr int MAX_MARKS = 1000;
 
 typedef struct History
 {

@@ -79,7 +79,7 @@ image_read(const Exchange *exchange, Table *table, const Key *keys, int count, S
 void
 image_check(const Exchange *exchange, const Table *table)
 {
-    statement_check(image_queries(exchange, table, NULL, 0));
+    statement_check(image_queries(exchange, table, nullptr, 0));
 }
 
 /* Where each of the table's columns is in the row, or -1. */
@@ -122,14 +122,14 @@ image_entry(const Image *image, RowNamer name_row, void *context)
     foreach_ptr (Reference, reference, table->references)
     {
         bool is_null = has_null(reference, row, positions);
-        Guid target = {0}; /* what a constraint that is NOT VALID may refer to */
+        Guid target = {}; /* what a constraint that is NOT VALID may refer to */
         Key key;
 
         if (key_of_row(reference->target->plan->key, row, target_at, &key))
             target = name_row(reference->target, key, context);
         target_at += reference->target->key_count;
         entry->references.items[entry->references.count++] =
-            (Member){reference->name, is_null ? NULL : guid_text(&target)};
+            (Member){reference->name, is_null ? nullptr : guid_text(&target)};
         for (int i = 0; i < reference->count; i++)
             is_supplied[reference->columns[i]] |=
                 reference->supplies[i] &&
@@ -139,7 +139,7 @@ image_entry(const Image *image, RowNamer name_row, void *context)
         if (positions[i] >= 0 && !is_supplied[i])
             entry->values.items[entry->values.count++] = (Member){
                 table->columns[i].name, row->tts_isnull[positions[i]]
-                                            ? NULL
+                                            ? nullptr
                                             : table_text(table, i, row->tts_values[positions[i]])};
     return entry;
 }

@@ -43,7 +43,7 @@ apply_set(Job *job)
 {
     Import import = {job->exchange, &job->run};
 
-    job->run.counts = (Counts){0};
+    job->run.counts = (Counts){};
     job->exchange->new_conflicts = 0;
     job->applier = applier_create(&import);
     incoming_visit(job->incoming, take_entry, job);
@@ -64,9 +64,9 @@ apply_with_deferred_constraints(void *context)
 
     apply_set(job);
 
-    ErrorData *error = attempt_and_undo(make_constraints_immediate, NULL);
+    ErrorData *error = attempt_and_undo(make_constraints_immediate, nullptr);
 
-    job->broke_deferred_constraint = error != NULL;
+    job->broke_deferred_constraint = error != nullptr;
     if (error)
         ReThrowError(error);
 }
@@ -81,7 +81,7 @@ apply_so_that_it_commits(Job *job)
         ReThrowError(error);
     if (error)
     {
-        make_constraints_immediate(NULL);
+        make_constraints_immediate(nullptr);
         apply_set(job);
     }
 }
@@ -132,7 +132,7 @@ sync_index_import_sync_set(PG_FUNCTION_ARGS)
 {
     const Row *arguments = row_of_arguments(fcinfo);
 
-    row_require(arguments, (const char *[]){"entries", NULL});
+    row_require(arguments, (const char *[]){"entries", nullptr});
 
     Job job = {{.domain = domain_lock(row_text(arguments, "domain"), false), .kind = RUN_IMPORT},
                row_get(arguments, "entries"),

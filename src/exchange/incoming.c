@@ -87,9 +87,9 @@ take_line(Incoming *incoming, Datum line, bool is_null)
 {
     incoming->lines++;
 
-    Jsonb *json = is_null ? NULL : line_as_json(incoming, line);
+    Jsonb *json = is_null ? nullptr : line_as_json(incoming, line);
 
-    if (json == NULL)
+    if (json == nullptr)
         return;
     if (!header_is(json))
     {
@@ -121,7 +121,7 @@ set_line_type(Incoming *incoming, Oid type)
 static void
 read_array(Incoming *incoming, ArrayType *array)
 {
-    ArrayIterator lines = array_create_iterator(array, 0, NULL);
+    ArrayIterator lines = array_create_iterator(array, 0, nullptr);
     MemoryContext memory =
         AllocSetContextCreate(CurrentMemoryContext, "sync_index line", ALLOCSET_DEFAULT_SIZES);
     Datum line;
@@ -192,7 +192,7 @@ incoming_read(const Exchange *exchange, Datum entries, Oid type)
         read_table(incoming, relation_of_value(entries, type));
     error_context_stack = context.previous;
 
-    if (incoming->header == NULL)
+    if (incoming->header == nullptr)
         refuse_set("the sync set has no header");
     if (incoming->count != incoming->header->count)
         refuse_set("the sync set %s: its header has a count of %lld, and %lld entries follow",

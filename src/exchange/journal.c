@@ -7,7 +7,7 @@
 #include "compat.h"
 #include "exchange/journal.h"
 
-#define UNHASHED_BYTES 3
+constexpr int UNHASHED_BYTES = 3;
 
 /* A key can be longer than an index takes. Its end is kept, so serial keys share index pages. */
 static Datum
@@ -24,7 +24,7 @@ key_hash(Key key)
 Row *
 journal_by_guid(const Exchange *exchange, const Guid *guid)
 {
-    return ledger_first(exchange->journal, (LedgerRange){NULL, 1, {PointerGetDatum(guid)}});
+    return ledger_first(exchange->journal, (LedgerRange){nullptr, 1, {PointerGetDatum(guid)}});
 }
 
 Row *
@@ -35,7 +35,7 @@ journal_by_key(const Exchange *exchange, const Table *table, Key key)
     foreach_ptr (Row, row, ledger_read(exchange->journal, range))
         if (journal_has_key(row, key))
             return row;
-    return NULL;
+    return nullptr;
 }
 
 Row *
@@ -61,7 +61,7 @@ journal_key(const Row *row)
 bool
 journal_has_key(const Row *row, Key key)
 {
-    Key own = journal_is_live(row) ? journal_key(row) : (Key){0};
+    Key own = journal_is_live(row) ? journal_key(row) : (Key){};
 
     return own.bytes && key_order(&own, &key) == 0;
 }
@@ -69,14 +69,14 @@ journal_has_key(const Row *row, Key key)
 void
 journal_set_key(Row *row, const Key *key)
 {
-    row_set_text(row, "key", key ? key_to_cstring(*key) : NULL);
+    row_set_text(row, "key", key ? key_to_cstring(*key) : nullptr);
     row_set(row, "key_hash", key ? key_hash(*key) : Int64GetDatum(0));
 }
 
 Entry *
 journal_entry(const Row *row)
 {
-    return row && row_has(row, "entry") ? entry_parse(row_jsonb(row, "entry")) : NULL;
+    return row && row_has(row, "entry") ? entry_parse(row_jsonb(row, "entry")) : nullptr;
 }
 
 void
@@ -94,7 +94,7 @@ journal_name_row(Exchange *exchange, Table *table, Key key)
 {
     Row *row = journal_by_key(exchange, table, key);
 
-    if (row == NULL)
+    if (row == nullptr)
     {
         Guid guid = guid_create();
 

@@ -47,9 +47,9 @@ keyed_find(Keyed *keyed, const Table *table, Key key)
     const ListCell *found = sort(keyed)
                                 ? bsearch(&wanted, keyed->items->elements,
                                           list_length(keyed->items), sizeof(ListCell), item_order)
-                                : NULL;
+                                : nullptr;
 
-    return found ? ((KeyedItem *) lfirst(found))->thing : NULL;
+    return found ? ((KeyedItem *) lfirst(found))->thing : nullptr;
 }
 
 int

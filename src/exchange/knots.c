@@ -8,7 +8,7 @@
 #include "exchange/knots.h"
 
 /* A larger knot stays waiting. */
-#define MAX_KNOT_ROWS 10000
+constexpr int MAX_KNOT_ROWS = 10000;
 
 /* A held entry whose cause is held too. */
 typedef struct Held
@@ -35,7 +35,7 @@ typedef struct Knot
 static const Guid *
 cause_of(const Row *row)
 {
-    return row && waiting_unfilled(row) == 0 ? DatumGetUUIDP(row_get(row, "waits_for")) : NULL;
+    return row && waiting_unfilled(row) == 0 ? DatumGetUUIDP(row_get(row, "waits_for")) : nullptr;
 }
 
 static void
@@ -45,7 +45,7 @@ note_held(Row *row, void *context)
     const Guid *cause = cause_of(row);
 
     if (cause && cause_of(waiting_find(census->exchange, cause)))
-        *(Held *) hash_search(census->held, journal_guid(row), HASH_ENTER, NULL) =
+        *(Held *) hash_search(census->held, journal_guid(row), HASH_ENTER, nullptr) =
             (Held){*journal_guid(row), *cause};
 }
 
@@ -53,12 +53,12 @@ note_held(Row *row, void *context)
 static void
 add_chain(Knot *knot, const Guid *guid)
 {
-    for (const Guid *cause; guid && !hash_search(knot->guids, guid, HASH_FIND, NULL); guid = cause)
+    for (const Guid *cause; guid && !hash_search(knot->guids, guid, HASH_FIND, nullptr); guid = cause)
     {
         cause = cause_of(waiting_find(knot->exchange, guid));
-        if (cause == NULL || list_length(knot->members) > MAX_KNOT_ROWS)
+        if (cause == nullptr || list_length(knot->members) > MAX_KNOT_ROWS)
             return;
-        knot->members = lappend(knot->members, hash_search(knot->guids, guid, HASH_ENTER, NULL));
+        knot->members = lappend(knot->members, hash_search(knot->guids, guid, HASH_ENTER, nullptr));
     }
 }
 
@@ -97,9 +97,9 @@ untie(Import *import, const Guid *start)
 static Held *
 find_cycle(HTAB *all, Held *held, int64 walk)
 {
-    for (; held && held->walk == 0; held = hash_search(all, &held->cause, HASH_FIND, NULL))
+    for (; held && held->walk == 0; held = hash_search(all, &held->cause, HASH_FIND, nullptr))
         held->walk = walk;
-    return held && held->walk == walk ? held : NULL;
+    return held && held->walk == walk ? held : nullptr;
 }
 
 void
@@ -115,8 +115,8 @@ knots_untie(Import *import)
 
     ledger_visit(import->exchange->waiting, WHOLE_LEDGER, note_held, &census);
     hash_seq_init(&scan, census.held);
-    while ((held = hash_seq_search(&scan)) != NULL)
-        if ((held = find_cycle(census.held, held, ++walk)) != NULL)
+    while ((held = hash_seq_search(&scan)) != nullptr)
+        if ((held = find_cycle(census.held, held, ++walk)) != nullptr)
             cycles = lappend(cycles, held);
 
     MemoryContext caller = MemoryContextSwitchTo(memory);

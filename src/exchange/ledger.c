@@ -14,7 +14,7 @@
 #include "catalog.h"
 #include "exchange/ledger.h"
 
-#define MAX_SCAN_KEYS 3
+constexpr int MAX_SCAN_KEYS = 3;
 
 struct Ledger
 {
@@ -118,7 +118,7 @@ read_rows(Ledger *ledger, const LedgerRange *range, int limit)
     List *rows = NIL;
     HeapTuple tuple;
 
-    while (list_length(rows) < limit && (tuple = next_tuple(scan)) != NULL)
+    while (list_length(rows) < limit && (tuple = next_tuple(scan)) != nullptr)
         rows = lappend(rows, row_of_tuple(ledger, heap_copytuple(tuple)));
     systable_endscan_ordered(scan);
     return rows;
@@ -135,7 +135,7 @@ ledger_first(Ledger *ledger, LedgerRange range)
 {
     const List *rows = read_rows(ledger, &range, 1);
 
-    return rows ? linitial(rows) : NULL;
+    return rows ? linitial(rows) : nullptr;
 }
 
 void
@@ -146,7 +146,7 @@ ledger_visit(Ledger *ledger, LedgerRange range, LedgerVisitor visit, void *conte
     SysScanDesc scan = begin_scan(ledger, &range);
     HeapTuple tuple;
 
-    while ((tuple = next_tuple(scan)) != NULL)
+    while ((tuple = next_tuple(scan)) != nullptr)
     {
         MemoryContext caller = MemoryContextSwitchTo(memory);
 
@@ -190,7 +190,7 @@ ledger_stream_next(LedgerStream *stream)
     HeapTuple tuple = next_tuple(stream->scan);
 
     MemoryContextSwitchTo(caller);
-    return tuple ? row_of_tuple(stream->ledger, tuple) : NULL;
+    return tuple ? row_of_tuple(stream->ledger, tuple) : nullptr;
 }
 
 void

@@ -32,7 +32,7 @@ append(Exchange *exchange, Row *row, Entry *entry, const Entry *before, uint64 s
 
     entry->guid = *journal_guid(row);
     entry->version =
-        version_after(before ? before->version : NULL, exchange->origin->name,
+        version_after(before ? before->version : nullptr, exchange->origin->name,
                       is_migration ? 0 : version_clock(exchange->parameters.build_time));
     entry_finish(entry);
     journal_append(exchange, row, entry, signature);
@@ -43,7 +43,7 @@ local_journal_delete(Exchange *exchange, const Table *table, Row *row)
 {
     Entry entry = {.source = table->source->name, .is_deleted = true};
 
-    journal_set_key(row, NULL);
+    journal_set_key(row, nullptr);
     append(exchange, row, &entry, journal_entry(row), 0);
 }
 
@@ -51,7 +51,7 @@ local_journal_delete(Exchange *exchange, const Table *table, Row *row)
 static Wait
 keep_unfilled(const Exchange *exchange, Entry *entry, const Entry *before)
 {
-    Wait wait = {0};
+    Wait wait = {};
 
     for (int i = 0; before && i < before->references.count; i++)
     {
@@ -59,7 +59,7 @@ keep_unfilled(const Exchange *exchange, Entry *entry, const Entry *before)
         Member *local = members_find(&entry->references, sent->name);
         Guid *target = palloc(sizeof(Guid));
 
-        if (sent->value == NULL || local == NULL || local->value ||
+        if (sent->value == nullptr || local == nullptr || local->value ||
             !guid_parse(sent->value, target) || journal_by_guid(exchange, target))
             continue;
         local->value = sent->value;
@@ -73,7 +73,7 @@ journal_edit(Exchange *exchange, const Table *table, Row *row, Entry *entry, uin
 {
     const Entry *before = journal_entry(row);
     const Entry *waiting = journal_entry(waiting_find(exchange, journal_guid(row)));
-    Wait wait = keep_unfilled(exchange, entry, waiting ? before : NULL);
+    Wait wait = keep_unfilled(exchange, entry, waiting ? before : nullptr);
 
     append(exchange, row, entry, before, signature);
     if (wait.unfilled > 0 && version_compare(entry->version, waiting->version) > 0)
@@ -94,7 +94,7 @@ note_presence(const Reading *reading, Key key)
 {
     const Key *wanted =
         reading->keys ? bsearch(&key, reading->keys, reading->key_count, sizeof(Key), key_order)
-                      : NULL;
+                      : nullptr;
 
     if (wanted)
         reading->is_present[wanted - reading->keys] = true;
@@ -110,16 +110,16 @@ journal_image(const Image *image, void *context)
     Row *row = journal_by_key(exchange, image->table, image->key);
 
     note_presence(reading, image->key);
-    if (row == NULL && !image->is_selected)
+    if (row == nullptr && !image->is_selected)
         return;
 
     Entry *entry = image_entry(image, name_row, exchange);
     uint64 signature = entry_signature(entry);
 
     /* It may just have been named, by a reference to itself. */
-    if (row == NULL && key_set_size(image->table->wanted) > 0)
+    if (row == nullptr && key_set_size(image->table->wanted) > 0)
         row = journal_by_key(exchange, image->table, image->key);
-    if (row == NULL)
+    if (row == nullptr)
     {
         Guid guid = guid_create();
 
@@ -141,7 +141,7 @@ journal_absence(const Key *keys, int count, void *context)
     for (int i = 0; i < count; i++, MemoryContextReset(memory))
     {
         Row *row = reading->is_present && reading->is_present[i]
-                       ? NULL
+                       ? nullptr
                        : journal_by_key(reading->exchange, reading->table, keys[i]);
 
         if (row)
@@ -159,7 +159,7 @@ local_journal_all(Exchange *exchange, Table *table, Snapshot snapshot)
     KeySet *absent = key_set_create();
 
     journal_add_keys(exchange, table, journaled);
-    image_read(exchange, table, NULL, 0, snapshot, journal_image, &reading);
+    image_read(exchange, table, nullptr, 0, snapshot, journal_image, &reading);
     key_set_add_difference(absent, journaled, reading.present);
     key_set_read(absent, journal_absence, &reading);
 }

@@ -91,7 +91,7 @@ follow(Exchange *exchange, const Table *table, const bytea *sorted)
     Row *displaced = journal_by_key(exchange, table, new);
 
     /* An import's own moves come back through the WAL. */
-    if (row == NULL || key_order(&old, &new) == 0 || (displaced && move.may_be_journaled))
+    if (row == nullptr || key_order(&old, &new) == 0 || (displaced && move.may_be_journaled))
         return false;
     if (displaced)
         local_journal_delete(exchange, table, displaced);
@@ -103,7 +103,7 @@ follow(Exchange *exchange, const Table *table, const bytea *sorted)
 bool
 moves_follow(Exchange *exchange, Table *table, Capture *capture)
 {
-    Gathering gathering = {table, row_memory(), NULL, byte_sort_begin(work_mem),
+    Gathering gathering = {table, row_memory(), nullptr, byte_sort_begin(work_mem),
                            DatumGetUInt64(row_get(exchange->origin->row, "last_xid"))};
     bool has_moved = false;
     const bytea *move;
@@ -113,7 +113,7 @@ moves_follow(Exchange *exchange, Table *table, Capture *capture)
 
     MemoryContext caller = MemoryContextSwitchTo(gathering.memory);
 
-    for (; (move = byte_sort_next(gathering.moves)) != NULL; MemoryContextReset(gathering.memory))
+    for (; (move = byte_sort_next(gathering.moves)) != nullptr; MemoryContextReset(gathering.memory))
         has_moved |= follow(exchange, table, move);
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(gathering.memory);

@@ -13,7 +13,7 @@
 #define ORIGINS "exchange_origin"
 
 /* Small enough for any reader of JSON to keep exact. */
-#define TOKEN_MASK ((INT64CONST(1) << 48) - 1)
+constexpr int64 TOKEN_MASK = (INT64CONST(1) << 48) - 1;
 
 /* A restore makes the table anew, and a clone is another database. */
 static int64
@@ -73,14 +73,14 @@ add_marks(History *history, const Mark *added, int count)
 static Mark
 last_mark(const History *history)
 {
-    return history->mark_count ? history->marks[history->mark_count - 1] : (Mark){0};
+    return history->mark_count ? history->marks[history->mark_count - 1] : (Mark){};
 }
 
 void
 origin_rename(Origin *origin)
 {
     origin->history = (History){guid_create(), origin->history.position};
-    add_marks(&origin->history, &(Mark){0}, 1);
+    add_marks(&origin->history, &(Mark){}, 1);
     origin->name = guid_text(&origin->history.origin);
 }
 
@@ -108,9 +108,9 @@ origin_read(const Domain *domain)
     if (origin->row)
         origin->history = history_of(origin->row);
     origin->name = guid_text(&origin->history.origin);
-    if (origin->row == NULL || has_moved(origin->row))
+    if (origin->row == nullptr || has_moved(origin->row))
         origin_rename(origin);
-    if (origin->row == NULL)
+    if (origin->row == nullptr)
         origin->row = catalog_new_row(ORIGINS);
     return origin;
 }
@@ -118,7 +118,7 @@ origin_read(const Domain *domain)
 void
 origin_store(Origin *origin)
 {
-    History original = has_moved(origin->row) ? history_of(origin->row) : (History){0};
+    History original = has_moved(origin->row) ? history_of(origin->row) : (History){};
 
     row_set(origin->row, "home", Int64GetDatum(this_home()));
     store_history(origin->domain, origin->row, &origin->history);

@@ -84,7 +84,7 @@ try_all(Import *import, bool is_backward)
         key_set_read(import->settled, enlist_woken, &round);
         key_set_restart(import->settled);
     }
-    import->settled = NULL;
+    import->settled = nullptr;
     MemoryContextDelete(round.entry_memory);
 }
 

@@ -38,7 +38,7 @@ take_signature(const Image *image, void *context)
     Rereading *rereading = context;
     Change *change = keyed_find(&rereading->written, image->table, image->key);
 
-    if (change == NULL)
+    if (change == nullptr)
         return;
 
     const Entry *local = image_entry(image, name_row, rereading);
@@ -92,7 +92,7 @@ take_key(const Bundle *bundle, const Change *change, Row *row)
     {
         Change *own = bundle_find(bundle, journal_guid(holder));
 
-        if (own == NULL || own->action < ACTION_INSERT)
+        if (own == nullptr || own->action < ACTION_INSERT)
             local_journal_delete(exchange, change->table, holder);
     }
     journal_set_key(row, &change->key);
@@ -108,7 +108,7 @@ journal_change(const Bundle *bundle, const Change *change)
                                                         : change->signature;
 
     if (change->entry->is_deleted)
-        journal_set_key(row, NULL);
+        journal_set_key(row, nullptr);
     else if (change->action != ACTION_JOURNAL)
         take_key(bundle, change, row);
     if (change->known)
@@ -179,14 +179,14 @@ static void
 drop_dead_references(const Bundle *bundle)
 {
     Exchange *exchange = bundle->import->exchange;
-    Keyed rows = {0};
+    Keyed rows = {};
 
     foreach_ptr (Change, change, bundle->changes)
         if (has_dead_reference(exchange, change) && journal_is_live(change->journal))
         {
             row_set(change->journal, "signature", Int64GetDatum(0));
             ledger_store(exchange->journal, change->journal);
-            keyed_add(&rows, change->table, journal_key(change->journal), NULL);
+            keyed_add(&rows, change->table, journal_key(change->journal), nullptr);
             change->is_stale = true;
         }
     local_journal_now(exchange, &rows);

@@ -92,7 +92,7 @@ is_ignored(const Table *table, const FormData_pg_attribute *attribute)
 static bool
 calls_nextval(Node *node, void *context)
 {
-    if (node == NULL)
+    if (node == nullptr)
         return false;
     if (IsA(node, NextValueExpr) ||
         (IsA(node, FuncExpr) && ((FuncExpr *) node)->funcid == F_NEXTVAL))
@@ -109,7 +109,7 @@ is_generated_here(Relation relation, const FormData_pg_attribute *attribute, boo
                                    RelationGetIndexAttrBitmap(relation, INDEX_ATTR_BITMAP_KEY));
 
     return attribute->attidentity == ATTRIBUTE_IDENTITY_ALWAYS ||
-           (is_unique && calls_nextval(initial, NULL)) ||
+           (is_unique && calls_nextval(initial, nullptr)) ||
            (is_in_key && contain_volatile_functions(initial));
 }
 
@@ -211,7 +211,7 @@ table_key_columns(const Table *table, const char *alias)
 char *
 table_key_sql(const Table *table, const char *alias)
 {
-    char *sql = NULL;
+    char *sql = nullptr;
 
     foreach_ptr (char, column, table_key_columns(table, alias))
         sql = sql ? psprintf("%s, %s", sql, column) : column;

@@ -42,7 +42,7 @@ look_up(const Exchange *exchange, Lookup *lookup, const Guid *guid)
     const Row *row = journal_by_guid(exchange, guid);
 
     target->is_deleted = row && !journal_is_live(row);
-    target->values = NULL;
+    target->values = nullptr;
     if (!journal_is_live(row) || DatumGetInt32(row_get(row, "source_id")) != table->source->id)
         return;
     target->key = journal_key(row);
@@ -63,9 +63,9 @@ take_values(TupleTableSlot *row, void *context)
     const Table *table = reference->target;
     Key key;
     Target *target =
-        key_of_row(table->plan->key, row, 0, &key) ? keyed_find(&lookup->unread, table, key) : NULL;
+        key_of_row(table->plan->key, row, 0, &key) ? keyed_find(&lookup->unread, table, key) : nullptr;
 
-    if (target == NULL || memchr(row->tts_isnull + table->key_count, 1, reference->count))
+    if (target == nullptr || memchr(row->tts_isnull + table->key_count, 1, reference->count))
         return;
     target->values = MemoryContextAlloc(lookup->memory, reference->count * sizeof(char *));
     for (int i = 0; i < reference->count; i++)
@@ -99,11 +99,11 @@ new_target(const Bundle *bundle, const Link *link)
     const Reference *reference = link->reference;
     Change *change = bundle_find(bundle, &link->guid);
 
-    if (change == NULL || change->action != ACTION_INSERT || change->table != reference->target)
-        return NULL;
+    if (change == nullptr || change->action != ACTION_INSERT || change->table != reference->target)
+        return nullptr;
     for (int i = 0; i < reference->count; i++)
         if (change->table->columns[reference->target_columns[i]].carriage == STAYS)
-            return NULL;
+            return nullptr;
     return change;
 }
 
@@ -116,7 +116,7 @@ find_for_reference(Bundle *bundle, const Reference *reference)
         if (change->action == ACTION_INSERT || change->action == ACTION_UPDATE)
             foreach_ptr (Link, link, change->links)
                 if (link->reference == reference && !link->is_null &&
-                    (link->new_target = new_target(bundle, link)) == NULL)
+                    (link->new_target = new_target(bundle, link)) == nullptr)
                     links = lappend(links, link);
     if (links == NIL)
         return;
@@ -129,7 +129,7 @@ find_for_reference(Bundle *bundle, const Reference *reference)
         read_values(&lookup);
     foreach_ptr (Link, link, links)
     {
-        const Target *target = hash_search(lookup.targets, &link->guid, HASH_FIND, NULL);
+        const Target *target = hash_search(lookup.targets, &link->guid, HASH_FIND, nullptr);
 
         link->stored = target->values;
         link->stored_key = target->key;

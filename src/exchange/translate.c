@@ -29,7 +29,7 @@ supplier(const Change *change, int column, int *place)
         for (*place = 0; is_resolved(link) && *place < link->reference->count; ++*place)
             if (link->reference->columns[*place] == column && link->reference->supplies[*place])
                 return link;
-    return NULL;
+    return nullptr;
 }
 
 /* Whether the row can be written with a NULL in the link's place. */
@@ -43,7 +43,7 @@ is_optional(const Change *change, const Link *link)
         int column = link->reference->columns[i];
 
         if (!link->reference->supplies[i] || change->is_set[column] ||
-            supplier(change, column, &(int){0}))
+            supplier(change, column, &(int){}))
             continue;
         if (change->table->columns[column].is_required)
             return false;
@@ -56,16 +56,16 @@ is_optional(const Change *change, const Link *link)
 static bool
 hold_if_incomplete(Change *change)
 {
-    const Link *missing = NULL;
+    const Link *missing = nullptr;
 
     foreach_ptr (Link, link, change->links)
         if (!link->is_null && !is_resolved(link) && !is_optional(change, link) &&
-            (missing == NULL || missing->new_target))
+            (missing == nullptr || missing->new_target))
             missing = link;
     if (missing)
         change_hold(change, &missing->guid,
                     waiting_reason(missing->reference->name, missing->target_is_deleted));
-    return missing != NULL;
+    return missing != nullptr;
 }
 
 static void
@@ -104,7 +104,7 @@ reserve(Change *change, int column, EState *state)
     bool is_null;
     Datum value = ExecEvalExprSwitchContext(initial, GetPerTupleExprContext(state), &is_null);
 
-    change->texts[column] = is_null ? NULL : table_text(table, column, value);
+    change->texts[column] = is_null ? nullptr : table_text(table, column, value);
     change->is_set[column] = true;
     relation_close(relation, NoLock);
 }
@@ -117,7 +117,7 @@ translate_reserve_keys(Bundle *bundle)
     foreach_ptr (Change, change, bundle->changes)
         foreach_ptr (Link, link, writes_values(change) ? change->links : NIL)
         {
-            Change *target = is_resolved(link) ? link->new_target : NULL;
+            Change *target = is_resolved(link) ? link->new_target : nullptr;
 
             for (int i = 0; target && i < target->table->type->natts; i++)
                 if (target->table->columns[i].carriage == LOCAL_KEY && !target->is_set[i])
@@ -134,7 +134,7 @@ column_text(const Change *change, int column)
     const Link *link = supplier(change, column, &place);
 
     check_stack_depth();
-    if (link == NULL)
+    if (link == nullptr)
         return change->texts[column];
     return link->stored ? link->stored[place]
                         : column_text(link->new_target, link->reference->target_columns[place]);
@@ -180,6 +180,6 @@ translate_fill(Bundle *bundle)
         if (!memchr(change->is_set, 1, change->table->type->natts))
             change->action = ACTION_JOURNAL;
         else if (!bundle->import->is_retrying && moves_other_rows(change))
-            change_hold(change, NULL, "it changes a key");
+            change_hold(change, nullptr, "it changes a key");
     }
 }

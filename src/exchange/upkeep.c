@@ -62,7 +62,7 @@ purge_ledger(FunctionCallInfo call, bool of_conflicts)
 {
     const Row *arguments = row_of_arguments(call);
 
-    row_require(arguments, (const char *[]){"older_than", NULL});
+    row_require(arguments, (const char *[]){"older_than", nullptr});
 
     Exchange *exchange = open_argument(arguments);
     Row *origin = exchange->origin->row;
@@ -94,13 +94,13 @@ sync_index_discard_waiting(PG_FUNCTION_ARGS)
 {
     const Row *arguments = row_of_arguments(fcinfo);
 
-    row_require(arguments, (const char *[]){"guid", NULL});
+    row_require(arguments, (const char *[]){"guid", nullptr});
 
     Exchange *exchange = open_argument(arguments);
     const Guid *guid = DatumGetUUIDP(row_get(arguments, "guid"));
     const Row *row = waiting_find(exchange, guid);
 
-    if (row == NULL)
+    if (row == nullptr)
         ereport(ERROR, errcode(ERRCODE_UNDEFINED_OBJECT),
                 errmsg("no entry for %s is waiting", guid_text(guid)),
                 errhint("The view sync_index.waiting lists those that are."));

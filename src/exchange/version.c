@@ -7,7 +7,7 @@
 static const char *
 next_part(const char *part)
 {
-    return part[VERSION_PART_LENGTH] ? part + VERSION_PART_LENGTH + 1 : NULL;
+    return part[VERSION_PART_LENGTH] ? part + VERSION_PART_LENGTH + 1 : nullptr;
 }
 
 bool
@@ -34,7 +34,7 @@ version_is_valid(const char *version)
 int64
 version_time(const char *version)
 {
-    return strtoi64(version, NULL, 10);
+    return strtoi64(version, nullptr, 10);
 }
 
 char *

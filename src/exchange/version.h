@@ -9,8 +9,8 @@
 
 #include "exchange/guid.h"
 
-#define VERSION_CLOCK_DIGITS 16
-#define VERSION_PART_LENGTH (VERSION_CLOCK_DIGITS + 1 + GUID_TEXT_LENGTH)
+constexpr int VERSION_CLOCK_DIGITS = 16;
+constexpr int VERSION_PART_LENGTH = VERSION_CLOCK_DIGITS + 1 + GUID_TEXT_LENGTH;
 
 static inline int64
 version_clock(TimestampTz moment)

@@ -8,8 +8,8 @@ Row *
 waiting_find(const Exchange *exchange, const Guid *guid)
 {
     return exchange->may_have_waiting
-               ? ledger_first(exchange->waiting, (LedgerRange){NULL, 1, {PointerGetDatum(guid)}})
-               : NULL;
+               ? ledger_first(exchange->waiting, (LedgerRange){nullptr, 1, {PointerGetDatum(guid)}})
+               : nullptr;
 }
 
 bool
@@ -43,9 +43,9 @@ waiting_put(Exchange *exchange, const Table *table, const Entry *entry, const Wa
     }
     else if (says_the_same(row, wait))
         return;
-    row_set_nullable(row, "waits_for", PointerGetDatum(wait->cause), wait->cause == NULL);
+    row_set_nullable(row, "waits_for", PointerGetDatum(wait->cause), wait->cause == nullptr);
     row_set(row, "unfilled", Int32GetDatum(wait->unfilled));
-    row_set_text(row, "sqlstate", wait->error_code ? unpack_sql_state(wait->error_code) : NULL);
+    row_set_text(row, "sqlstate", wait->error_code ? unpack_sql_state(wait->error_code) : nullptr);
     row_set_text(row, "reason", wait->reason);
     row_set_nullable(row, "run", Int64GetDatum(wait->run), wait->run == 0);
     ledger_store(exchange->waiting, row);

@@ -56,7 +56,7 @@ fill_new_values(const Change *change, Datum *values, bool *nulls)
             values[i] = InputFunctionCall(&table->columns[i].input, (char *) change->texts[i],
                                           table->columns[i].input_parameter,
                                           TupleDescAttr(table->type, i)->atttypmod);
-            nulls[i] = change->texts[i] == NULL;
+            nulls[i] = change->texts[i] == nullptr;
         }
 }
 
@@ -120,14 +120,14 @@ column_list(const Change *change, const char *before, const char *again)
 static void
 add_insert(Statement *statement, const WriteGroup *group)
 {
-    const char *names = column_list(group->model, "", NULL);
+    const char *names = column_list(group->model, "", nullptr);
     const char *rows = rows_value(statement, group, fill_new_values);
 
     statement_add(statement,
                   "INSERT INTO %s %s OVERRIDING SYSTEM VALUE SELECT %s FROM unnest(%s) AS r "
                   "RETURNING -1",
                   table_sql(group->model->table, "t"), *names ? psprintf("(%s)", names) : "",
-                  column_list(group->model, "r.", NULL), rows);
+                  column_list(group->model, "r.", nullptr), rows);
 }
 
 static void
@@ -187,7 +187,7 @@ write_prepare(const Bundle *bundle)
     }
     for (int i = 0; i < list_length(write->groups); i++)
         statement_add(statement, "%s SELECT %d, * FROM w%d", i ? " UNION ALL" : "", i, i);
-    return write->groups ? write : NULL;
+    return write->groups ? write : nullptr;
 }
 
 /* Inserted rows come back in the order in which they were given. */

@@ -41,10 +41,10 @@ typedef enum ValueKind
     KIND_TIMESTAMPTZ = 'Z'
 } ValueKind;
 
-#define SIGN_BIT (UINT64CONST(1) << 63)
+constexpr uint64 SIGN_BIT = UINT64CONST(1) << 63;
 
 /* The kinds that are stored as a few 64-bit integers. */
-#define MAX_PARTS 3
+constexpr int MAX_PARTS = 3;
 
 static ValueKind
 kind_of_builtin(Oid type)
@@ -291,7 +291,7 @@ with_kind(ValueKind kind, Slice bytes)
 Key
 value_encode(const ValueType *type, Datum value)
 {
-    int64 parts[MAX_PARTS] = {0};
+    int64 parts[MAX_PARTS] = {};
 
     if (type->kind == KIND_STRING || type->kind == KIND_ENUM)
         return with_kind(type->kind, string_of(type->type, value));
@@ -335,7 +335,7 @@ attribute_encode(Datum value, Oid attribute_type, KeyVisitor visit, void *contex
         return;
     }
 
-    ArrayIterator elements = array_create_iterator(DatumGetArrayTypeP(value), 0, NULL);
+    ArrayIterator elements = array_create_iterator(DatumGetArrayTypeP(value), 0, nullptr);
 
     while (array_iterate(elements, &value, &is_null))
         if (!is_null)
@@ -374,7 +374,7 @@ decode_string(const ValueType *type, Slice bytes, Datum *value)
 bool
 value_decode(const ValueType *type, Key stored, Datum *value)
 {
-    int64 parts[MAX_PARTS] = {0};
+    int64 parts[MAX_PARTS] = {};
 
     if (stored.length == 0 || stored.bytes[0] != type->kind)
         return false;
@@ -408,7 +408,7 @@ value_as_text(const ValueType *type, Key bytes)
         (type->kind == KIND_STRING || type->kind == KIND_ENUM))
         return utf8_to_text(bytes.bytes + 1, bytes.length - 1);
     if (!value_decode(type, bytes, &value))
-        return NULL;
+        return nullptr;
 
     /* As a cast to text and JSON spell it. */
     if (type->kind == KIND_BOOLEAN)

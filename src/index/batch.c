@@ -9,10 +9,10 @@
 #include "index/invert.h"
 #include "index/keys.h"
 
-#define KEPT_BLOCK_BYTES 4096
+constexpr int KEPT_BLOCK_BYTES = 4096;
 
 /* Per document: the sorted key hashes, and its share of the spools. */
-#define WRITING_BYTES_PER_DOCUMENT 32
+constexpr int WRITING_BYTES_PER_DOCUMENT = 32;
 
 typedef struct BatchKey
 {
@@ -239,7 +239,7 @@ batch_contains(Batch *batch, int32 source, Key key)
                                                     .key_length = key.length,
                                                     .source = source,
                                                     .hash = key_hash(source, key)};
-    return BatchKeys_lookup(batch->keys, count) != NULL;
+    return BatchKeys_lookup(batch->keys, count) != nullptr;
 }
 
 Size

@@ -6,8 +6,8 @@
 #include "text/analyzer.h"
 
 /* A token is its form's number plus 1, or NO_FORM for a position that has none. */
-#define NO_FORM 0
-#define AT_SAME_POSITION 0x80000000
+constexpr int NO_FORM = 0;
+constexpr uint32 AT_SAME_POSITION = 0x80000000;
 
 /* What the postings need to know of a span. */
 typedef struct SpanFacts

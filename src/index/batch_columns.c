@@ -65,7 +65,7 @@ find_column(Batch *batch, uint64 name)
 
     BatchColumn *column = ARRAY_PUSH(batch->columns);
 
-    *column = (BatchColumn){.name = name, .known = KnownValues_create(batch->context, 8, NULL)};
+    *column = (BatchColumn){.name = name, .known = KnownValues_create(batch->context, 8, nullptr)};
     return column;
 }
 

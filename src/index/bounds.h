@@ -11,8 +11,8 @@
 
 #include "index/bytes.h"
 
-#define BM25_K1 1.2
-#define BM25_B 0.75
+constexpr double BM25_K1 = 1.2;
+constexpr double BM25_B = 0.75;
 
 /* Each is the least in the block, rounded down. */
 typedef struct BlockBound

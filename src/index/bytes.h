@@ -8,8 +8,8 @@
 #include "index/document.h"
 
 /* This many bytes can be read past the end of anything stored: three varints, or a vector. */
-#define READ_SLACK 32
-#define MAX_VARINT_BYTES 10
+constexpr int READ_SLACK = 32;
+constexpr int MAX_VARINT_BYTES = 10;
 
 #ifdef WORDS_BIGENDIAN
 #define LITTLE_ENDIAN_OF(bits, value) pg_bswap##bits(value)
@@ -183,8 +183,8 @@ float_from_bits(uint32 bits)
 /* A positive number from 2^-26 to 2^38, rounded down to 11 significant bits. */
 typedef uint16 ShortFloat;
 
-#define SHORT_FLOAT_SHIFT 13
-#define SHORT_FLOAT_BIAS ((127 - 26) << 10)
+constexpr int SHORT_FLOAT_SHIFT = 13;
+constexpr int SHORT_FLOAT_BIAS = (127 - 26) << 10;
 
 static inline ShortFloat
 short_float_encode(float value)

@@ -117,11 +117,11 @@ column_next_name(Segment *segment, uint64 name)
 static Section
 find_part(Segment *segment, uint32 number, uint64 name)
 {
-    Section section = {0};
+    Section section = {};
 
     if (number < segment->section_count)
         section = segment_section(segment, number);
-    return section.name == name ? section : (Section){0};
+    return section.name == name ? section : (Section){};
 }
 
 void

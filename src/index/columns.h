@@ -105,7 +105,7 @@ column_entries(const Column *column, uint32 document)
         return (ColumnEntry){0, slot > 0, slot - 1, OWN_ROW};
     }
     if (index >= column->slot_count)
-        return (ColumnEntry){0};
+        return (ColumnEntry){};
     return (ColumnEntry){index == 0 ? 0 : array_number(&column->slots, index - 1, sizeof(uint32)),
                          array_number(&column->slots, index, sizeof(uint32)), 0, OWN_ROW};
 }

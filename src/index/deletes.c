@@ -4,10 +4,10 @@
 
 #include "index/deletes.h"
 
-#define WORDS_PER_PAGE (CACHED_PAGE_BYTES / sizeof(uint64))
+constexpr Size WORDS_PER_PAGE = CACHED_PAGE_BYTES / sizeof(uint64);
 
 /* In place of an array's offset: no array starts here. */
-#define DELETES_ARRAY (UINT64CONST(1) << 62)
+constexpr uint64 DELETES_ARRAY = UINT64CONST(1) << 62;
 
 const uint8 *
 deletes_page(Segment *segment, uint32 page)

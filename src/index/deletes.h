@@ -4,7 +4,7 @@
 
 #include "index/segment.h"
 
-#define DOCUMENTS_PER_DELETES_PAGE (CACHED_PAGE_BYTES * 8)
+constexpr int DOCUMENTS_PER_DELETES_PAGE = CACHED_PAGE_BYTES * 8;
 
 static inline uint32
 deletes_page_count(const SegmentInfo *info)

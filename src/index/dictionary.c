@@ -34,7 +34,7 @@ dictionary_find_from(RecordCursor *cursor, uint64 aim, Key key)
 {
     if (records_seek_from(cursor, aim, key) && key_equals(records_key(cursor), key))
         return dictionary_entry(cursor);
-    return (TermEntry){0};
+    return (TermEntry){};
 }
 
 void
@@ -60,7 +60,7 @@ append_irregular_word_key(StringInfo buffer, Key word, Key term)
 void
 split_irregular_word_key(const Segment *segment, Key key, Key *word, Key *term)
 {
-    const char *separator = key.length > 1 ? memchr(key.bytes + 1, '\0', key.length - 1) : NULL;
+    const char *separator = key.length > 1 ? memchr(key.bytes + 1, '\0', key.length - 1) : nullptr;
 
     if (!separator)
         segment_damaged(segment, "a word has no term");

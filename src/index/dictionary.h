@@ -10,14 +10,14 @@
 
 #include "index/records.h"
 
-#define JOINED_ROW_MARK '\0'
-#define IRREGULAR_WORD_MARK '\xFF'
+constexpr char JOINED_ROW_MARK = '\0';
+constexpr char IRREGULAR_WORD_MARK = '\xFF';
 
 /* In a payload's first varint, below the count of documents. */
-#define ENTRY_IS_INLINE 1
-#define ENTRY_HAS_WORDS 2
-#define ENTRY_HAS_VARIANTS 4
-#define ENTRY_FLAG_BITS 3
+constexpr int ENTRY_IS_INLINE = 1;
+constexpr int ENTRY_HAS_WORDS = 2;
+constexpr int ENTRY_HAS_VARIANTS = 4;
+constexpr int ENTRY_FLAG_BITS = 3;
 
 typedef struct TermEntry
 {

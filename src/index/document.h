@@ -3,14 +3,14 @@
 #define SYNC_INDEX_INDEX_DOCUMENT_H
 
 #define MAX_KEY_BYTES 8192
-#define MAX_FIELDS_PER_SOURCE 1024
-#define MAX_ATTRIBUTES_PER_SOURCE 1024
-#define MAX_VALUE_BYTES 32768
-#define MIN_FIELD_WEIGHT 0.01
-#define MAX_FIELD_WEIGHT 1000.0
+constexpr int MAX_FIELDS_PER_SOURCE = 1024;
+constexpr int MAX_ATTRIBUTES_PER_SOURCE = 1024;
+constexpr int MAX_VALUE_BYTES = 32768;
+constexpr double MIN_FIELD_WEIGHT = 0.01;
+constexpr double MAX_FIELD_WEIGHT = 1000.0;
 
 /* In place of a joined row's number: the value is from the document's own row. */
-#define OWN_ROW (-1)
+constexpr int OWN_ROW = -1;
 
 /* A key's text form, in UTF-8. It may be empty, and need not end with a NUL. */
 typedef struct Key

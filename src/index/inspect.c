@@ -52,7 +52,7 @@ check_bytes(Store *store, const SegmentInfo *info, StringInfo data)
         if (data->len != Min(CHUNK_BYTES, info->bytes - offset))
             return "a chunk has the wrong length";
     }
-    return NULL;
+    return nullptr;
 }
 
 static const char *
@@ -68,7 +68,7 @@ check_deletes(Store *store, const SegmentInfo *info, StringInfo data)
             return problem;
         deleted += pg_popcount(data->data, data->len);
     }
-    return deleted == info->deleted ? NULL : "the count of deleted documents is wrong";
+    return deleted == info->deleted ? nullptr : "the count of deleted documents is wrong";
 }
 
 /* Visits the manifest if it is damaged, and otherwise each damaged segment. */

@@ -12,15 +12,15 @@
 #include "index/strips.h"
 
 /* A pass holds this part of the tokens. Any two in a row hold more, which bounds their number. */
-#define PASS_FRACTION 64
+constexpr int PASS_FRACTION = 64;
 
 static_assert(2 * PASS_FRACTION + 1 < NO_PASS, "a pass's number must fit in a byte");
 
 /* Per form: its share of the dictionary's spool, and of the irregular words. */
-#define WRITING_BYTES_PER_FORM 32
+constexpr int WRITING_BYTES_PER_FORM = 32;
 
 /* Forms are read in the dictionary's order, which is at random in memory. */
-#define FORMS_AHEAD 16
+constexpr int FORMS_AHEAD = 16;
 
 /* By rank. A term's forms share the counters of the first, which is its most common word's. */
 typedef struct Route
@@ -73,7 +73,7 @@ write_joined_rows(Batch *batch, TermWriter *writer)
     {
         Key key = key_of_sorted(&rows[i]);
 
-        term_writer_start(writer, key, NULL, 0);
+        term_writer_start(writer, key, nullptr, 0);
         for (; i < count && key_equals(key_of_sorted(&rows[i]), key); i++)
             term_writer_add(writer, &(Occurrence){rows[i].number, 0, 0, UNIT_WEIGHT, 0}, 1);
         term_writer_end(writer);

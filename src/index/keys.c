@@ -8,14 +8,14 @@
 #include "index/keys.h"
 
 /* Hashes are spread evenly, so a few guesses come close. Halving then bounds the worst case. */
-#define INTERPOLATED_GUESSES 6
+constexpr int INTERPOLATED_GUESSES = 6;
 
 /* How many documents to step over, deleted or not, before a look-up by hash is cheaper. */
-#define DOCUMENTS_TO_TRY 4
+constexpr int DOCUMENTS_TO_TRY = 4;
 
 /* A walk over sorted hashes prefetches around where it expects a later one, unless that is near. */
-#define HASHES_AHEAD 3
-#define ENTRIES_AROUND_GUESS 24
+constexpr int HASHES_AHEAD = 3;
+constexpr int ENTRIES_AROUND_GUESS = 24;
 
 uint32
 key_hash(int32 source, Key key)
@@ -137,7 +137,7 @@ match_hashes(Segment *segment, const Pairs *hashes)
 {
     uint64 documents = segment->info.documents;
     uint64 section = segment->sections[SECTION_KEY_HASHES].offset;
-    Pairs matches = {0};
+    Pairs matches = {};
     uint32 at = 0;
     uint32 hash_at = pair_first(segment_key_hash_entry(segment, 0));
 

@@ -3,9 +3,9 @@
 #include "index/layout.h"
 
 /* In a span's first varint, below its field: which other varints follow. */
-#define SPAN_HAS_ROW 1
-#define SPAN_HAS_WEIGHT 2
-#define SPAN_FLAG_BITS 2
+constexpr int SPAN_HAS_ROW = 1;
+constexpr int SPAN_HAS_WEIGHT = 2;
+constexpr int SPAN_FLAG_BITS = 2;
 
 /* It needs no bytes at all. */
 static const StoredSpan plain_span = {ALL_WORDS, UNIT_WEIGHT, 0, OWN_ROW};

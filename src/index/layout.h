@@ -5,10 +5,10 @@
 #include "index/records.h"
 
 /* Weights, and the frequencies made from them, are counted in hundredths. */
-#define UNIT_WEIGHT 100
+constexpr int UNIT_WEIGHT = 100;
 
 /* A document's only span does not store how many words it has. */
-#define ALL_WORDS PG_INT32_MAX
+constexpr int ALL_WORDS = PG_INT32_MAX;
 
 /* A span starts one unused position after the end of the span before it. */
 typedef struct StoredSpan

@@ -4,8 +4,8 @@
 
 #include "index/manifest.h"
 
-#define HEADER_BYTES 8
-#define ENTRY_BYTES 40
+constexpr int HEADER_BYTES = 8;
+constexpr int ENTRY_BYTES = 40;
 
 static_assert(HEADER_BYTES + MAX_SEGMENTS * ENTRY_BYTES <= CHUNK_BYTES,
                  "the manifest must fit in a chunk");
@@ -49,15 +49,15 @@ manifest_parse(const uint8 *data, uint32 length, Manifest *manifest)
         if (!entry_is_valid(&manifest->segments[i]) || documents > MAX_DOCUMENTS)
             return "the list of segments has an invalid entry";
     }
-    return NULL;
+    return nullptr;
 }
 
 Manifest
 manifest_read(Store *store)
 {
     const Pin *pin = store_pin(store, MANIFEST_SEGMENT, 0);
-    Manifest manifest = {NULL, 0};
-    const char *problem = NULL;
+    Manifest manifest = {nullptr, 0};
+    const char *problem = nullptr;
 
     if (pin)
         problem = manifest_parse(pin->data, pin->length, &manifest);

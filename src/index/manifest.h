@@ -4,12 +4,12 @@
 
 #include "index/store.h"
 
-#define FORMAT_VERSION 1
-#define MANIFEST_SEGMENT 0
-#define MAX_SEGMENTS 200
+constexpr int FORMAT_VERSION = 1;
+constexpr int MANIFEST_SEGMENT = 0;
+constexpr int MAX_SEGMENTS = 200;
 
 /* In an index, counting deleted documents. It leaves room for arithmetic in 32 bits. */
-#define MAX_DOCUMENTS 2000000000
+constexpr int MAX_DOCUMENTS = 2000000000;
 
 typedef struct SegmentInfo
 {

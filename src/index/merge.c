@@ -36,7 +36,7 @@ merge_documents(MergeInput *inputs, int count, Output *output)
     for (MergeInput *input = inputs; input < inputs + count; input++)
     {
         Segment *segment = &input->segment;
-        SourceRun run = {0};
+        SourceRun run = {};
         RecordCursor cursor;
 
         input->first = writer.records.count;
@@ -90,7 +90,7 @@ static void
 merge_key_hashes(MergeInput *inputs, int count, Output *output)
 {
     HashCursor *cursors = palloc0(count * sizeof(HashCursor));
-    binaryheap *heap = binaryheap_allocate(count, compare_hash_cursors, NULL);
+    binaryheap *heap = binaryheap_allocate(count, compare_hash_cursors, nullptr);
     uint64 start = output->info.bytes;
 
     for (int i = 0; i < count; i++)

@@ -87,7 +87,7 @@ merge_column(MergeInput *segments, int count, uint64 name, Output *output)
         column_open(&input->column, &segments[i].segment, name);
         input->used = bitmap_create(input->column.values.count);
         spool_init(&input->new_ordinals, output);
-        visit_live_entries(input, mark_used, NULL);
+        visit_live_entries(input, mark_used, nullptr);
         shape.has_lists |= input->column.shape.has_lists;
         shape.has_rows |= input->column.shape.has_rows;
     }

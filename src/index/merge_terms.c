@@ -5,10 +5,10 @@
 #include "index/postings.h"
 #include "index/term_writer.h"
 
-#define NO_VARIANT PG_UINT32_MAX
+constexpr uint32 NO_VARIANT = PG_UINT32_MAX;
 
 /* How many occurrences are worth gathering for one call of the writer. */
-#define OCCURRENCE_BATCH 256
+constexpr int OCCURRENCE_BATCH = 256;
 
 typedef struct TermInput
 {

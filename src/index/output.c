@@ -4,8 +4,8 @@
 #include "index/output.h"
 
 /* A spool's buffer doubles as it grows, and several are in use at once. */
-#define SPOOLS_PER_BUDGET 48
-#define MAX_SPOOL_MEMORY (64 * 1024 * 1024)
+constexpr int SPOOLS_PER_BUDGET = 48;
+constexpr int MAX_SPOOL_MEMORY = 64 * 1024 * 1024;
 
 Output *
 output_begin(Store *store, Size memory)
@@ -79,7 +79,7 @@ compare_sections(const void *a, const void *b)
 SegmentInfo
 output_finish(Output *output)
 {
-    uint8 footer[SEGMENT_FOOTER_BYTES + READ_SLACK] = {0};
+    uint8 footer[SEGMENT_FOOTER_BYTES + READ_SLACK] = {};
 
     ARRAY_SORT(output->sections, compare_sections);
     for (Size i = 0; i < output->sections.count; i++)
@@ -140,7 +140,7 @@ spool_clear(Spool *spool)
 {
     if (spool->file)
         BufFileClose(spool->file);
-    spool->file = NULL;
+    spool->file = nullptr;
     spool->file_bytes = 0;
     spool->buffer.len = 0;
 }

@@ -10,14 +10,14 @@
 #endif
 
 /* Shorter runs are plain varints. */
-#define MIN_PACKED_VALUES 3
-#define HAS_OUTLIERS 0x80
+constexpr int MIN_PACKED_VALUES = 3;
+constexpr int HAS_OUTLIERS = 0x80;
 
 /* An outlier's index takes 8 bits. The rest stands for the time that patching it takes. */
-#define OUTLIER_COST_BITS 10
+constexpr int OUTLIER_COST_BITS = 10;
 
 /* A value of this width, at any bit offset, lies within four bytes. */
-#define MAX_VECTOR_WIDTH 25
+constexpr int MAX_VECTOR_WIDTH = 25;
 
 static inline uint32
 packed_bytes(int count, int width)
@@ -62,7 +62,7 @@ static int
 choose_width(const uint32 *values, int count, int full_width)
 {
     /* Two tallies, so that neighbours of equal width do not wait for each other. */
-    uint8 tallies[2][33] = {{0}};
+    uint8 tallies[2][33] = {{}};
     int best_width = full_width;
     int best_bits = count * full_width;
     int outliers = 0;

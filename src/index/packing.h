@@ -4,10 +4,10 @@
 
 #include "index/bytes.h"
 
-#define RUN_VALUES 128
+constexpr int RUN_VALUES = 128;
 
 /* Vector code writes whole groups of eight, so arrays for a run are this long. */
-#define RUN_CAPACITY (RUN_VALUES + 16)
+constexpr int RUN_CAPACITY = RUN_VALUES + 16;
 
 extern void run_append(StringInfo buffer, const uint32 *values, int count);
 

@@ -4,7 +4,7 @@
 
 #include "index/pages.h"
 
-#define FIRST_PAGES 128
+constexpr int FIRST_PAGES = 128;
 
 CachedPage cached_pages[CACHED_PAGES];
 uint32 cached_page_mask = FIRST_PAGES - 1;
@@ -21,7 +21,7 @@ page_cache_find_displaced(uint64 tag)
 {
     CachedPage *page = second_place(tag);
 
-    return page->tag == tag ? page : NULL;
+    return page->tag == tag ? page : nullptr;
 }
 
 bool

@@ -5,8 +5,8 @@
 #ifndef SYNC_INDEX_INDEX_PAGES_H
 #define SYNC_INDEX_INDEX_PAGES_H
 
-#define CACHED_PAGE_BYTES 4096
-#define CACHED_PAGES 4096
+constexpr int CACHED_PAGE_BYTES = 4096;
+constexpr int CACHED_PAGES = 4096;
 
 typedef struct CachedPage
 {

@@ -4,9 +4,9 @@
 
 #include "index/pairs.h"
 
-#define DIGIT_BITS 11
-#define DIGITS (1 << DIGIT_BITS)
-#define MIN_RADIX_PAIRS 64
+constexpr int DIGIT_BITS = 11;
+constexpr int DIGITS = 1 << DIGIT_BITS;
+constexpr int MIN_RADIX_PAIRS = 64;
 
 static void
 insertion_sort(Pair *pairs, Size count, int low_bit)
@@ -25,7 +25,7 @@ insertion_sort(Pair *pairs, Size count, int low_bit)
 static void
 distribute(const Pair *from, Pair *to, Size count, int shift)
 {
-    Size next[DIGITS] = {0};
+    Size next[DIGITS] = {};
 
     CHECK_FOR_INTERRUPTS();
     for (Size i = 0; i < count; i++)

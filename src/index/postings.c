@@ -10,7 +10,7 @@
 #endif
 
 /* A block of gaps this narrow cannot overflow 32 bits. */
-#define MAX_SAFE_GAP_WIDTH 24
+constexpr int MAX_SAFE_GAP_WIDTH = 24;
 
 static inline uint32
 checked_run_size(Segment *segment, uint64 offset, int count)
@@ -38,7 +38,7 @@ postings_create(Segment *segment)
     Postings *postings = palloc(sizeof(Postings));
 
     postings->segment = segment;
-    postings->reader = NULL;
+    postings->reader = nullptr;
     return postings;
 }
 

@@ -6,12 +6,12 @@
 #include "index/dictionary.h"
 #include "index/packing.h"
 
-#define BLOCK_POSTINGS RUN_VALUES
-#define SKIP_ENTRY_BYTES 16
-#define MAX_FREQUENCY PG_INT32_MAX
+constexpr int BLOCK_POSTINGS = RUN_VALUES;
+constexpr int SKIP_ENTRY_BYTES = 16;
+constexpr int MAX_FREQUENCY = PG_INT32_MAX;
 
 /* In a block's first varint, below the distance back to its positions. */
-#define BLOCK_HAS_WEIGHTS 1
+constexpr int BLOCK_HAS_WEIGHTS = 1;
 
 typedef struct SkipEntry
 {

@@ -4,14 +4,14 @@
 
 #include "index/records.h"
 
-#define RECORDS_PER_BLOCK 16
-#define USUAL_RECORD_BYTES 16
+constexpr int RECORDS_PER_BLOCK = 16;
+constexpr int USUAL_RECORD_BYTES = 16;
 
 /* In either half of a change's first byte: a varint holds the rest of the length. */
-#define LONG_LENGTH 15
+constexpr int LONG_LENGTH = 15;
 
 /* Above any document key, joined key or attribute value, with its prefix. */
-#define MAX_RECORD_KEY_BYTES (1024 * 1024)
+constexpr int MAX_RECORD_KEY_BYTES = 1024 * 1024;
 
 void
 append_key_change(StringInfo buffer, Key previous, Key key)

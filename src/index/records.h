@@ -69,7 +69,7 @@ records_seek(RecordCursor *cursor, Key key)
 extern void records_move_to(RecordCursor *cursor, uint64 number);
 
 /* A hint for a move soon to come. The waits for several records then overlap. */
-#define RECORDS_AHEAD 12
+constexpr int RECORDS_AHEAD = 12;
 extern void records_prefetch(const RecordCursor *cursor, uint64 number);
 
 static inline Key

@@ -7,7 +7,7 @@
 #include "index/tiers.h"
 #include "index/writer_state.h"
 
-#define MARKS_BYTES (DOCUMENTS_PER_DELETES_PAGE / 8)
+constexpr int MARKS_BYTES = DOCUMENTS_PER_DELETES_PAGE / 8;
 
 typedef enum MessageKind
 {
@@ -90,7 +90,7 @@ remote_describe(const IndexWriter *writer, RemoteStart *start)
 static void
 add_marks(uint64 **page, const uint64 *marks)
 {
-    if (*page == NULL)
+    if (*page == nullptr)
         *page = palloc0(MARKS_BYTES);
     for (Size i = 0; i < MARKS_BYTES / sizeof(uint64); i++)
         (*page)[i] |= marks[i];

@@ -6,11 +6,11 @@
 #include "index/segment.h"
 
 /* Filling the page cache costs about as much as this, and a short connection never gets it back. */
-#define READS_BEFORE_CACHING 32768
+constexpr int READS_BEFORE_CACHING = 32768;
 
 /* Copying a page costs as much as this many reads. Arrays that outgrow the cache must not churn it.
  */
-#define READS_PER_EVICTION 64
+constexpr int READS_PER_EVICTION = 64;
 
 void
 segment_damaged(const Segment *segment, const char *problem)

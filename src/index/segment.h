@@ -10,12 +10,12 @@
 #include "index/manifest.h"
 #include "index/pages.h"
 
-#define NO_DOCUMENT ((uint32) PG_INT32_MAX)
+constexpr uint32 NO_DOCUMENT = PG_INT32_MAX;
 
-#define SEGMENT_MAGIC 0x78646973 /* "sidx" */
-#define SEGMENT_FOOTER_BYTES 20
-#define SEGMENT_HAS_WEIGHTS 1
-#define DIRECTORY_ENTRY_BYTES 32
+constexpr int SEGMENT_MAGIC = 0x78646973; /* "sidx" */
+constexpr int SEGMENT_FOOTER_BYTES = 20;
+constexpr int SEGMENT_HAS_WEIGHTS = 1;
+constexpr int DIRECTORY_ENTRY_BYTES = 32;
 
 /* The top byte of a section's name. The directory is sorted by name. */
 typedef enum SectionKind

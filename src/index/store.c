@@ -46,11 +46,11 @@ static_assert(MAXALIGN(SizeofHeapTupleHeader) + offsetof(ChunkRow, data) + VARHD
                  "a chunk must fit in a page");
 
 /* PostgreSQL tracks a backend's pins in a hash table once it has more than eight. */
-#define FEW_PINS 4
+constexpr int FEW_PINS = 4;
 
 /* Enough for 8 GB of segments. Only the part that is used takes memory. */
-#define SIGHTINGS (1024 * 1024)
-#define FIRST_SIGHTINGS 256
+constexpr int SIGHTINGS = 1024 * 1024;
+constexpr int FIRST_SIGHTINGS = 256;
 
 /* Where this backend last saw each chunk, and found its checksum right. */
 static Sighting sightings[SIGHTINGS];
@@ -125,7 +125,7 @@ unpin(Store *store, Pin *pin)
     ResourceOwner previous = switch_owner(store->owner);
 
     ReleaseBuffer(pin->buffer);
-    *pin = (Pin){0};
+    *pin = (Pin){};
     switch_owner(previous);
 }
 
@@ -182,14 +182,14 @@ row_of(HeapTuple tuple)
     Size data_offset = tuple->t_data->t_hoff + offsetof(ChunkRow, data);
 
     if (HeapTupleHasNulls(tuple) || tuple->t_len <= data_offset)
-        return NULL;
+        return nullptr;
 
     const ChunkRow *row = (const ChunkRow *) GETSTRUCT(tuple);
 
     if (VARATT_IS_EXTERNAL(row->data) || VARATT_IS_COMPRESSED(row->data) ||
         VARSIZE_ANY(row->data) > tuple->t_len - data_offset ||
         VARSIZE_ANY_EXHDR(row->data) > CHUNK_BYTES)
-        return NULL;
+        return nullptr;
     return row;
 }
 
@@ -247,7 +247,7 @@ pin_by_key(Store *store, Sighting *sighting, uint64 segment, int32 number, Pin *
         *sighting = sighting_of(tuple, buffer);
     }
     systable_endscan(scan);
-    return tuple != NULL;
+    return tuple != nullptr;
 }
 
 static inline Sighting *
@@ -291,7 +291,7 @@ store_pin(Store *store, uint64 segment, int32 number)
 
     switch_owner(previous);
     store->used_pins |= UINT64CONST(1) << (pin - store->pins);
-    return found ? pin : NULL;
+    return found ? pin : nullptr;
 }
 
 const char *
@@ -299,8 +299,8 @@ store_examine(Store *store, uint64 segment, int32 number, StringInfo data)
 {
     SysScanDesc scan = begin_scan(store, 3, segment, number);
     HeapTuple tuple = systable_getnext(scan);
-    const ChunkRow *row = tuple ? row_of(tuple) : NULL;
-    const char *problem = NULL;
+    const ChunkRow *row = tuple ? row_of(tuple) : nullptr;
+    const char *problem = nullptr;
 
     resetStringInfo(data);
     if (row_is_sound(row))
@@ -315,7 +315,7 @@ bool
 store_is_empty(Store *store)
 {
     SysScanDesc scan = begin_scan(store, 1, 0, 0);
-    bool is_empty = systable_getnext(scan) == NULL;
+    bool is_empty = systable_getnext(scan) == nullptr;
 
     systable_endscan(scan);
     return is_empty;
@@ -352,7 +352,7 @@ store_insert(Store *store, uint64 segment, int32 number, const void *data, int l
     CHECK_FOR_INTERRUPTS();
 
     /* Logical decoding, ours included, would otherwise have to reassemble every segment. */
-    heap_insert(store->table, tuple, GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL, NULL);
+    heap_insert(store->table, tuple, GetCurrentCommandId(true), HEAP_INSERT_NO_LOGICAL, nullptr);
     index_insert(store->primary_key, key, nulls, &tuple->t_self, store->table, UNIQUE_CHECK_YES,
                  false, store->primary_key_info);
     heap_freetuple(tuple);
@@ -385,7 +385,7 @@ remove_rows(Store *store, int key_count, uint64 segment)
 
     SysScanDesc scan = begin_scan(store, key_count, segment, 0);
 
-    for (HeapTuple tuple; (tuple = systable_getnext(scan)) != NULL;)
+    for (HeapTuple tuple; (tuple = systable_getnext(scan)) != nullptr;)
     {
         CHECK_FOR_INTERRUPTS();
         simple_heap_delete(store->table, &tuple->t_self);

@@ -11,8 +11,8 @@
 #include "index/bytes.h"
 
 /* With the other columns, this fills an 8 kB page. */
-#define CHUNK_BYTES 8108
-#define MAX_PINS 64
+constexpr int CHUNK_BYTES = 8108;
+constexpr int MAX_PINS = 64;
 
 /* A chunk, where it lies in shared buffers. */
 typedef struct Pin
@@ -25,7 +25,7 @@ typedef struct Pin
 } Pin;
 
 /* In place of a chunk's number: the data is a SegmentInfo, and all its chunks have been sent. */
-#define SEGMENT_IS_COMPLETE PG_INT32_MIN
+constexpr int SEGMENT_IS_COMPLETE = PG_INT32_MIN;
 
 typedef void (*ChunkSender)(uint64 segment, int32 number, const void *data, Size length);
 

@@ -6,7 +6,7 @@
 #include "cpu.h"
 #include "index/strips.h"
 
-#define STRIPS_AHEAD 2
+constexpr int STRIPS_AHEAD = 2;
 
 typedef struct Strip
 {
@@ -50,7 +50,7 @@ sort_strip(uint32 *tokens, Size count, int bits, const uint32 *ranks, const uint
 {
     uint32 entries[MAX_STRIP_TOKENS];
     uint8 entry_passes[MAX_STRIP_TOKENS];
-    uint32 next[NO_PASS + 1] = {0};
+    uint32 next[NO_PASS + 1] = {};
     uint32 place = tokens[0] & AT_SAME_POSITION ? 0 : -1;
 
     for (Size i = 0; i < count; i++)

@@ -10,11 +10,11 @@
 #include "index/batch.h"
 #include "index/term_writer.h"
 
-#define MAX_STRIP_BITS 12
-#define MAX_STRIP_TOKENS (1 << MAX_STRIP_BITS)
+constexpr int MAX_STRIP_BITS = 12;
+constexpr int MAX_STRIP_TOKENS = 1 << MAX_STRIP_BITS;
 
 /* The pass of the tokens that no pass reads. */
-#define NO_PASS PG_UINT8_MAX
+constexpr int NO_PASS = PG_UINT8_MAX;
 
 typedef struct Strips
 {

@@ -9,8 +9,8 @@
 #include "index/term_writer.h"
 
 /* A list this short goes into its dictionary entry, which saves an offset and a read. */
-#define MAX_INLINE_POSTINGS 8
-#define MAX_INLINE_POSITION_BYTES 32
+constexpr int MAX_INLINE_POSTINGS = 8;
+constexpr int MAX_INLINE_POSITION_BYTES = 32;
 
 typedef struct WordTally
 {

@@ -4,21 +4,21 @@
 #include "index/tiers.h"
 
 /* A segment is merged with all smaller ones once they add up to a given multiple of its size. */
-#define LAZY_MULTIPLE 10.0
-#define EAGER_MULTIPLE 0.25
+constexpr double LAZY_MULTIPLE = 10.0;
+constexpr double EAGER_MULTIPLE = 0.25;
 
 /* A search pays for each segment, which shows only beside the little that small ones hold. */
-#define MAX_EAGER_BYTES (16 * 1024 * 1024)
+constexpr int MAX_EAGER_BYTES = 16 * 1024 * 1024;
 
 /* A segment this small is merged whenever there is a smaller one. */
-#define TINY_BYTES CHUNK_BYTES
+constexpr int TINY_BYTES = CHUNK_BYTES;
 
 /* A run rewrites at most this much, or this many times what it wrote, unless segments pile up. */
-#define MIN_ALLOWANCE_BYTES (512 * 1024)
-#define ALLOWANCE_MULTIPLE 32
-#define MAX_WAITING_SEGMENTS 2
+constexpr int MIN_ALLOWANCE_BYTES = 512 * 1024;
+constexpr int ALLOWANCE_MULTIPLE = 32;
+constexpr int MAX_WAITING_SEGMENTS = 2;
 
-#define MAX_DELETED_SHARE 0.3
+constexpr double MAX_DELETED_SHARE = 0.3;
 
 static double
 live_bytes(const SegmentInfo *info)

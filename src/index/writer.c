@@ -9,7 +9,7 @@
 #include "index/writer_state.h"
 
 /* Keeps a batch's tokens and documents countable in 31 bits. */
-#define MAX_BATCH_MEMORY ((Size) 2047 * 1024 * 1024)
+constexpr Size MAX_BATCH_MEMORY = (Size) 2047 * 1024 * 1024;
 
 typedef struct StoredDocument
 {
@@ -95,7 +95,7 @@ writer_begin(int32 index, Analyzer *analyzer, Size memory, const Manifest *store
 IndexWriter *
 index_writer_begin(int32 index, Analyzer *analyzer, Size memory)
 {
-    return writer_begin(index, analyzer, memory, NULL);
+    return writer_begin(index, analyzer, memory, nullptr);
 }
 
 static StoredDocument
@@ -175,7 +175,7 @@ writer_write_batch(IndexWriter *writer)
     SegmentInfo info = batch_write(writer->batch, writer->store, writer->memory);
 
     batch_destroy(writer->batch);
-    writer->batch = NULL;
+    writer->batch = nullptr;
     writer->written_bytes += info.bytes;
     if (writer->store->send)
         writer->store->send(info.id, SEGMENT_IS_COMPLETE, &info, sizeof(info));
@@ -310,7 +310,7 @@ sweep_segment(Visit *visit, int number)
     RecordCursor documents;
 
     documents_open(&documents, segment);
-    for (SourceRun run = {0}; run.to < segment->info.documents;)
+    for (SourceRun run = {}; run.to < segment->info.documents;)
     {
         CHECK_FOR_INTERRUPTS();
         run = segment_source_run(segment, run.to);
@@ -332,7 +332,7 @@ index_writer_sweep(IndexWriter *writer, int32 source, KeyVisitor visit, void *co
 {
     Visit sweep = {.writer = writer, .source = source, .visit = visit, .context = context};
 
-    visit_segments(&sweep, 0, NULL, sweep_segment);
+    visit_segments(&sweep, 0, nullptr, sweep_segment);
     return sweep.count;
 }
 

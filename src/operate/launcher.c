@@ -18,13 +18,13 @@
 #include "operate/roster.h"
 #include "operate/worker.h"
 
-#define RESTART_SECONDS 5
+constexpr int RESTART_SECONDS = 5;
 
 /* A worker that stops before it has said when it is next wanted is started again after this. */
-#define RETRY (5 * USECS_PER_SEC)
+constexpr int64 RETRY = 5 * USECS_PER_SEC;
 
-#define RETRY_WITHOUT_SLOT (USECS_PER_SEC / 10)
-#define LONGEST_SLEEP_MS (60 * 1000)
+constexpr int64 RETRY_WITHOUT_SLOT = USECS_PER_SEC / 10;
+constexpr int LONGEST_SLEEP_MS = 60 * 1000;
 
 PGDLLEXPORT void sync_index_launcher_main(Datum argument);
 
@@ -69,9 +69,9 @@ open_databases(void)
     (void) GetTransactionSnapshot();
 
     Relation catalog = table_open(DatabaseRelationId, AccessShareLock);
-    TableScanDesc scan = table_beginscan_catalog(catalog, 0, NULL);
+    TableScanDesc scan = table_beginscan_catalog(catalog, 0, nullptr);
 
-    while ((tuple = heap_getnext(scan, ForwardScanDirection)) != NULL)
+    while ((tuple = heap_getnext(scan, ForwardScanDirection)) != nullptr)
     {
         Form_pg_database database = (Form_pg_database) GETSTRUCT(tuple);
 
@@ -111,9 +111,9 @@ has_worker(int position)
     if (handles[position] && GetBackgroundWorkerPid(handles[position], &pid) == BGWH_STOPPED)
     {
         pfree(handles[position]);
-        handles[position] = NULL;
+        handles[position] = nullptr;
     }
-    return handles[position] != NULL;
+    return handles[position] != nullptr;
 }
 
 static bool
@@ -174,7 +174,7 @@ sync_index_launcher_main(Datum argument)
     pqsignal(SIGTERM, die);
     pqsignal(SIGHUP, SignalHandlerForConfigReload);
     BackgroundWorkerUnblockSignals();
-    BackgroundWorkerInitializeConnection(NULL, NULL, 0);
+    BackgroundWorkerInitializeConnection(nullptr, nullptr, 0);
     roster->launcher_latch = MyLatch;
     call_for_every_database();
     for (;;)

@@ -17,7 +17,7 @@ PG_FUNCTION_INFO_V1(sync_index_refresh);
 static void
 sync_domain(void *run)
 {
-    run_perform(run, NULL);
+    run_perform(run, nullptr);
 }
 
 Refreshed
@@ -26,13 +26,13 @@ refresh_domain(const char *name)
     const Row *definition = domain_find(name, LATEST, true);
     TimestampTz started_at = GetCurrentTimestamp();
 
-    if (definition == NULL || !domain_try_lock(DatumGetInt32(row_get(definition, "id"))))
+    if (definition == nullptr || !domain_try_lock(DatumGetInt32(row_get(definition, "id"))))
         return (Refreshed){.was_busy = true};
 
     Run run = {.domain = domain_lock(name, false), .kind = RUN_SYNC, .is_scheduled = true};
     ErrorData *error = attempt_even_if_cancelled(sync_domain, &run);
 
-    if (error == NULL)
+    if (error == nullptr)
         return (Refreshed){.has_more = run.has_more,
                            .has_changed =
                                run.counts.inserted + run.counts.updated + run.counts.deleted > 0};
@@ -44,7 +44,7 @@ refresh_domain(const char *name)
     record_failure(domain_lock(name, false), started_at,
                    gave_way ? "another session wanted a lock on one of its tables" : error->message,
                    gave_way);
-    return (Refreshed){.was_busy = gave_way, .error = gave_way ? NULL : error};
+    return (Refreshed){.was_busy = gave_way, .error = gave_way ? nullptr : error};
 }
 
 typedef struct Refresh
@@ -80,7 +80,7 @@ note_failure(Refresh *refresh, const char *name, const ErrorData *error)
     refresh->first_error->sqlerrcode = error->sqlerrcode;
     refresh->first_error->message =
         psprintf("could not refresh domain \"%s\": %s", name, error->message);
-    refresh->first_error->hint = error->hint ? pstrdup(error->hint) : NULL;
+    refresh->first_error->hint = error->hint ? pstrdup(error->hint) : nullptr;
 }
 
 static void

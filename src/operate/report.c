@@ -9,8 +9,8 @@
 #include "domain/owner.h"
 #include "html.h"
 
-#define CHART_WIDTH 960
-#define CHART_HEIGHT 120
+constexpr int CHART_WIDTH = 960;
+constexpr int CHART_HEIGHT = 120;
 #define CHART_RUNS 60
 
 #define PAGE_START                                                                                     \
@@ -116,7 +116,7 @@ add_table(StringInfo page, const char *title, const char *sql)
     }
     appendStringInfoString(page, "<table><tr>");
     for (int column = 1; column <= SPI_tuptable->tupdesc->natts; column++)
-        add_cell(page, column, NULL);
+        add_cell(page, column, nullptr);
     for (uint64 row = 0; row < SPI_processed; row++)
     {
         appendStringInfoString(page, "</tr>\n<tr>");
@@ -142,7 +142,7 @@ add_chart(StringInfo page)
         cell(0, 3), CHART_WIDTH, CHART_HEIGHT);
     for (uint64 row = 0; row < SPI_processed; row++)
     {
-        int height = 3 + (int) (strtod(cell(row, 2), NULL) * (CHART_HEIGHT - 3));
+        int height = 3 + (int) (strtod(cell(row, 2), nullptr) * (CHART_HEIGHT - 3));
         const char *label = cell(row, 4);
 
         appendStringInfo(

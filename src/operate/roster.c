@@ -16,9 +16,9 @@
 #include "operate/worker.h"
 
 /* A restore can bring a domain into a database that had none, with no call of ours. */
-#define SECOND_LOOK (30 * USECS_PER_SEC)
+constexpr int64 SECOND_LOOK = 30 * USECS_PER_SEC;
 
-#define STOP_PATIENCE_MS 5000
+constexpr int STOP_PATIENCE_MS = 5000;
 
 Roster *roster;
 bool is_sync_worker;
@@ -36,7 +36,7 @@ roster_find(Oid database)
     for (int i = 0; i < roster->count; i++)
         if (roster->entries[i].database == database)
             return &roster->entries[i];
-    return NULL;
+    return nullptr;
 }
 
 /* When the roster is full, a database with nothing to sync gives up its entry. */
@@ -48,9 +48,9 @@ find_or_add(Oid database)
     if (entry)
         return entry;
     entry = roster_find(InvalidOid);
-    if (entry == NULL && roster->count < MAX_DATABASES)
+    if (entry == nullptr && roster->count < MAX_DATABASES)
         entry = &roster->entries[roster->count++];
-    for (int i = 0; entry == NULL && i < roster->count; i++)
+    for (int i = 0; entry == nullptr && i < roster->count; i++)
         if (roster->entries[i].due_at == DT_NOEND && roster->entries[i].worker_pid == 0)
             entry = &roster->entries[i];
     if (entry)
@@ -69,7 +69,7 @@ roster_due_at(const RosterEntry *entry)
 static void
 tell(Oid database, bool is_urgent)
 {
-    Latch *latch = NULL;
+    Latch *latch = nullptr;
 
     SpinLockAcquire(&roster->lock);
 
@@ -199,11 +199,11 @@ roster_set_up(void)
     shmem_startup_hook = attach_memory;
     outer_access_hook = object_access_hook;
     object_access_hook = stop_worker_for_drop;
-    RegisterXactCallback(at_transaction_end, NULL);
+    RegisterXactCallback(at_transaction_end, nullptr);
 }
 
 bool
 worker_is_loaded(void)
 {
-    return roster != NULL;
+    return roster != nullptr;
 }

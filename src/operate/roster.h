@@ -6,7 +6,7 @@
 #include "storage/latch.h"
 #include "storage/spin.h"
 
-#define MAX_DATABASES 1024
+constexpr int MAX_DATABASES = 1024;
 
 typedef struct RosterEntry
 {

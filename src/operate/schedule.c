@@ -49,7 +49,7 @@ ask_pg_cron(const char *sql, const Domain *domain, const char *schedule, bool is
     int level = require_qualified_names();
 
     SPI_connect();
-    if (SPI_execute_with_args(sql, lengthof(types), types, values, NULL, is_read_only, 0) < 0)
+    if (SPI_execute_with_args(sql, lengthof(types), types, values, nullptr, is_read_only, 0) < 0)
         elog(ERROR, "could not run: %s", sql);
 
     uint64 rows = SPI_processed;
@@ -100,7 +100,7 @@ refuse_without_pg_cron(const Domain *domain, const char *schedule)
     const char *preloaded = GetConfigOption("shared_preload_libraries", false, false);
     const char *hint;
 
-    if (home == NULL || strstr(preloaded, "pg_cron") == NULL)
+    if (home == nullptr || strstr(preloaded, "pg_cron") == nullptr)
         hint =
             psprintf("Install pg_cron, and run:\nALTER SYSTEM SET shared_preload_libraries = %s%s"
                      "pg_cron;\n-- restart the server, then:\n"
@@ -138,7 +138,7 @@ sync_index_schedule(PG_FUNCTION_ARGS)
     Domain *domain = domain_lock(row_text(arguments, "domain"), false);
     const char *schedule = row_text(arguments, "schedule");
 
-    row_require(arguments, (const char *[]){"schedule", NULL});
+    row_require(arguments, (const char *[]){"schedule", nullptr});
     if (!has_pg_cron())
         refuse_without_pg_cron(domain, schedule);
     schedule_remove(domain);
@@ -153,7 +153,7 @@ sync_index_unschedule(PG_FUNCTION_ARGS)
     Domain *domain = domain_lock(row_text(row_of_arguments(fcinfo), "domain"), false);
     bool had_job = schedule_remove(domain);
 
-    store_schedule(domain, NULL);
+    store_schedule(domain, nullptr);
     PG_RETURN_BOOL(had_job);
 }
 
@@ -164,7 +164,7 @@ field_gap(const char *field, int cycle)
     if (strcmp(field, "*") == 0)
         return 1;
     if (strncmp(field, "*/", 2) == 0 && strspn(field + 2, "0123456789") == strlen(field + 2))
-        return Max(Min(strtol(field + 2, NULL, 10), cycle), 1);
+        return Max(Min(strtol(field + 2, nullptr, 10), cycle), 1);
     return cycle;
 }
 

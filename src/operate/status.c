@@ -16,7 +16,7 @@
 #include "run/monitor.h"
 
 /* A scheduler is taken to have stopped when two runs in a row are this late. */
-#define GRACE (10 * USECS_PER_SEC)
+constexpr int64 GRACE = 10 * USECS_PER_SEC;
 
 typedef struct Pending
 {
@@ -44,7 +44,7 @@ waits_for_lock(int pid)
 {
     const volatile PGPROC *process = BackendPidGetProc(pid);
 
-    return process && process->waitLock != NULL;
+    return process && process->waitLock != nullptr;
 }
 
 /* Why the domain's scheduler is not doing its work, or NULL. */
@@ -71,7 +71,7 @@ stall(const Domain *domain, bool is_blocked)
     }
     if (gap != PG_INT64_MAX && GetCurrentTimestamp() > last_attempt(domain) + 2 * gap + GRACE)
         return is_blocked ? "its run is waiting for a lock" : "its scheduled runs have stopped";
-    return NULL;
+    return nullptr;
 }
 
 Datum
@@ -107,7 +107,7 @@ add_pending_row(const Pending *pending, const char *key)
     Row *row = row_of_type(pending->rows->setDesc);
 
     row_set_text(row, "source", part_with_id(pending->domain, pending->part->source)->name);
-    row_set_text(row, "joined", pending->part->parent ? pending->part->name : NULL);
+    row_set_text(row, "joined", pending->part->parent ? pending->part->name : nullptr);
     row_set_text(row, "key", key);
     tuplestore_putvalues(pending->rows->setResult, pending->rows->setDesc, row->values, row->nulls);
 }
@@ -153,8 +153,8 @@ sync_index_pending(PG_FUNCTION_ARGS)
             peek_visit_keys(peek, watch, collect_key, &pending);
             key_set_read(pending.keys, add_pending_keys, &pending);
         }
-        else if (watch || progress_read(domain, part)->row == NULL)
-            add_pending_row(&pending, NULL);
+        else if (watch || progress_read(domain, part)->row == nullptr)
+            add_pending_row(&pending, nullptr);
     }
     peek_end(peek);
     return (Datum) 0;

@@ -16,7 +16,7 @@ PG_FUNCTION_INFO_V1(sync_index_before_uninstall);
 static bool
 has_survived(const Domain *domain)
 {
-    return catalog_exists() && catalog_first("domain_definition", domain->id, LATEST) != NULL;
+    return catalog_exists() && catalog_first("domain_definition", domain->id, LATEST) != nullptr;
 }
 
 /* Only now is it known what was dropped: a command may cascade, or be rolled back to a savepoint.
@@ -42,7 +42,7 @@ sync_index_before_uninstall(PG_FUNCTION_ARGS)
     static bool is_registered;
 
     if (!is_registered)
-        RegisterXactCallback(at_transaction_end, NULL);
+        RegisterXactCallback(at_transaction_end, nullptr);
     is_registered = true;
     if (!catalog_exists())
         PG_RETURN_VOID();

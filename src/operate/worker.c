@@ -23,13 +23,13 @@
 #include "operate/worker.h"
 
 /* It leaves when nothing is due for this long, so that it is in the way of no command. */
-#define LINGER (2 * USECS_PER_SEC)
+constexpr int64 LINGER = 2 * USECS_PER_SEC;
 
 /* Commits that come in this time share one sync. */
-#define PAUSE_MS 20
+constexpr int PAUSE_MS = 20;
 
-#define BUSY_RETRY (USECS_PER_SEC / 2)
-#define LONGEST_BACKOFF (5 * USECS_PER_MINUTE)
+constexpr int64 BUSY_RETRY = USECS_PER_SEC / 2;
+constexpr int64 LONGEST_BACKOFF = 5 * USECS_PER_MINUTE;
 
 /* One look at all of the database's domains. */
 typedef struct Pass
@@ -113,7 +113,7 @@ sync_if_due(Pass *pass, const Domain *domain, MemoryContext memory)
     Refreshed outcome = refresh_domain(domain->name);
 
     commit(memory);
-    pgstat_report_activity(STATE_IDLE, NULL);
+    pgstat_report_activity(STATE_IDLE, nullptr);
     if (outcome.error)
         ereport(WARNING, errcode(outcome.error->sqlerrcode),
                 errmsg("could not sync domain \"%s\": %s", domain->name, outcome.error->message));
@@ -165,7 +165,7 @@ join_roster(Oid database)
         entry->worker_latch = MyLatch;
     }
     else
-        entry = NULL;
+        entry = nullptr;
     SpinLockRelease(&roster->lock);
     return entry;
 }

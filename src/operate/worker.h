@@ -5,7 +5,7 @@
 #include "datatype/timestamp.h"
 
 /* A domain that follows the WAL is synced after commits, and otherwise no more often than this. */
-#define HEARTBEAT (10 * USECS_PER_SEC)
+constexpr int64 HEARTBEAT = 10 * USECS_PER_SEC;
 
 /* Does nothing unless the library is being preloaded. */
 extern void worker_set_up(void);

@@ -45,8 +45,8 @@ acknowledge_at_commit(int64 run)
 
     if (!is_registered)
     {
-        RegisterXactCallback(at_transaction_end, NULL);
-        RegisterSubXactCallback(at_subtransaction_end, NULL);
+        RegisterXactCallback(at_transaction_end, nullptr);
+        RegisterSubXactCallback(at_subtransaction_end, nullptr);
         is_registered = true;
     }
 

@@ -18,7 +18,7 @@
 #include "run/key_set.h"
 
 /* A join's number is two bytes, the high one first, and is never this. */
-#define END_OF_PATH 0
+constexpr int END_OF_PATH = 0;
 
 typedef struct PartRows
 {
@@ -86,7 +86,7 @@ sort_row(TupleTableSlot *row, void *context)
 
     int first_value = append_path(record, part->plan, row);
 
-    if (part->columns == NULL)
+    if (part->columns == nullptr)
     {
         MemoryContext caller = MemoryContextSwitchTo(part->assembly->memory);
 
@@ -167,10 +167,10 @@ visit_sorted(Assembly *assembly, DocumentVisitor visit, void *context)
         AllocSetContextCreate(CurrentMemoryContext, "sync_index document", ALLOCSET_DEFAULT_SIZES),
         AllocSetContextCreate(CurrentMemoryContext, "sync_index record", ALLOCSET_DEFAULT_SIZES)};
     MemoryContext caller = MemoryContextSwitchTo(memories[0]);
-    Record previous = {0};
+    Record previous = {};
     bytea *bytes;
 
-    while ((bytes = byte_sort_next(assembly->sort)) != NULL)
+    while ((bytes = byte_sort_next(assembly->sort)) != nullptr)
     {
         Record record = read_record(assembly, bytes);
 

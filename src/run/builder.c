@@ -188,7 +188,7 @@ add_value(Builder *builder, const TextForm *form, Datum value)
         iterate_jsonb_values(DatumGetJsonbP(value), jtiString, builder, add_json_string);
     else if (form->kind == AS_ELEMENTS)
     {
-        ArrayIterator elements = array_create_iterator(DatumGetArrayTypeP(value), 0, NULL);
+        ArrayIterator elements = array_create_iterator(DatumGetArrayTypeP(value), 0, nullptr);
         bool is_null;
 
         while (array_iterate(elements, &value, &is_null))

@@ -36,7 +36,7 @@ run_statements(const List *queries, Snapshot snapshot)
         CommandCounterIncrement();
         PushCopiedSnapshot(snapshot);
         UpdateActiveSnapshotCommandId();
-        statement_run(list_make1(query), GetActiveSnapshot(), NULL, NULL);
+        statement_run(list_make1(query), GetActiveSnapshot(), nullptr, nullptr);
         PopActiveSnapshot();
     }
     CommandCounterIncrement();

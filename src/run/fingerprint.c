@@ -93,9 +93,9 @@ add_attachment(uint64 *hash, Relation inheritance, Oid relation)
                 ObjectIdGetDatum(relation));
 
     SysScanDesc scan =
-        systable_beginscan(inheritance, InheritsRelidSeqnoIndexId, true, NULL, 1, &key);
+        systable_beginscan(inheritance, InheritsRelidSeqnoIndexId, true, nullptr, 1, &key);
 
-    while ((tuple = systable_getnext(scan)) != NULL)
+    while ((tuple = systable_getnext(scan)) != nullptr)
         add_number(hash, HeapTupleHeaderGetRawXmin(tuple->t_data));
     systable_endscan(scan);
 }

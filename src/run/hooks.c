@@ -11,15 +11,15 @@
 #include "run/hooks.h"
 #include "run/record.h"
 
-#define MAX_HOOK_ARGUMENTS 4
+constexpr int MAX_HOOK_ARGUMENTS = 4;
 
 static FmgrInfo *
 look_up(const Run *run, Hook hook)
 {
     const char *name = row_text(run->domain->definition, hook_names[hook]);
 
-    if (name == NULL)
-        return NULL;
+    if (name == nullptr)
+        return nullptr;
 
     FmgrInfo *function = palloc(sizeof(FmgrInfo));
 
@@ -33,8 +33,8 @@ call(FmgrInfo *function, const Datum *arguments)
 {
     LOCAL_FCINFO(frame, MAX_HOOK_ARGUMENTS);
 
-    InitFunctionCallInfoData(*frame, function, function->fn_nargs, DEFAULT_COLLATION_OID, NULL,
-                             NULL);
+    InitFunctionCallInfoData(*frame, function, function->fn_nargs, DEFAULT_COLLATION_OID, nullptr,
+                             nullptr);
     for (int i = 0; i < function->fn_nargs; i++)
         frame->args[i] = (NullableDatum){arguments[i], false};
     (void) FunctionCallInvoke(frame);
@@ -47,7 +47,7 @@ hooks_call(Run *run, Hook hook)
     Oid *types;
     int count;
 
-    if (function == NULL)
+    if (function == nullptr)
         return;
     if (hook == BEFORE_BUILD)
         record_store(run);

@@ -11,10 +11,10 @@
 #include "run/key_set.h"
 
 /* Each batch is one query, which is a whole scan of a source that has no index on its key. */
-#define MAX_BATCH_KEYS 50000
+constexpr int MAX_BATCH_KEYS = 50000;
 
 /* What a key in a batch costs in the query's array and plan, beyond its own bytes. */
-#define KEY_OVERHEAD 256
+constexpr int KEY_OVERHEAD = 256;
 
 struct KeySet
 {
@@ -35,7 +35,7 @@ set_kilobytes(void)
 Tuplesortstate *
 byte_sort_begin(int kilobytes)
 {
-    return tuplesort_begin_datum(BYTEAOID, ByteaLessOperator, InvalidOid, false, kilobytes, NULL,
+    return tuplesort_begin_datum(BYTEAOID, ByteaLessOperator, InvalidOid, false, kilobytes, nullptr,
                                  TUPLESORT_NONE);
 }
 
@@ -46,7 +46,7 @@ byte_sort_next(Tuplesortstate *sort)
     bool is_null;
 
     CHECK_FOR_INTERRUPTS();
-    return NEXT_SORTED_DATUM(sort, &value, &is_null) ? (bytea *) DatumGetPointer(value) : NULL;
+    return NEXT_SORTED_DATUM(sort, &value, &is_null) ? (bytea *) DatumGetPointer(value) : nullptr;
 }
 
 KeySet *
@@ -78,7 +78,7 @@ key_set_add(Key key, void *context)
     KeySet *set = context;
     text *value = cstring_to_text_with_len(key.bytes, (int) key.length);
 
-    if (set->sort == NULL)
+    if (set->sort == nullptr)
     {
         MemoryContext caller = MemoryContextSwitchTo(set->memory);
 
@@ -100,7 +100,7 @@ next_key(void *source, Key *key)
     if (set->sort && !set->is_sorted)
         tuplesort_performsort(set->sort);
     set->is_sorted = true;
-    while (set->sort && (value = byte_sort_next(set->sort)) != NULL)
+    while (set->sort && (value = byte_sort_next(set->sort)) != nullptr)
     {
         Key next = {VARDATA(value), VARSIZE(value) - VARHDRSZ};
         bool is_repeat =
@@ -116,7 +116,7 @@ next_key(void *source, Key *key)
     }
     if (set->sort)
         tuplesort_end(set->sort);
-    set->sort = NULL;
+    set->sort = nullptr;
     return false;
 }
 

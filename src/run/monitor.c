@@ -15,9 +15,9 @@
 #include "domain/inventory.h"
 #include "run/monitor.h"
 
-#define TICK_MS 100
-#define FIRST_NOTICE (2 * USECS_PER_SEC)
-#define LONGEST_SILENCE USECS_PER_MINUTE
+constexpr int TICK_MS = 100;
+constexpr int64 FIRST_NOTICE = 2 * USECS_PER_SEC;
+constexpr int64 LONGEST_SILENCE = USECS_PER_MINUTE;
 
 /* The server's progress slots need no preloading. Its own views pass over a command of this kind.
  */
@@ -51,7 +51,7 @@ is_ddl_waiting(void)
         const volatile PGPROC *process = &ProcGlobal->allProcs[i];
         const LOCK *lock = process->waitLock;
 
-        if (lock == NULL || process->waitLockMode != AccessExclusiveLock ||
+        if (lock == nullptr || process->waitLockMode != AccessExclusiveLock ||
             lock->tag.locktag_type != LOCKTAG_RELATION || lock->tag.locktag_field1 != MyDatabaseId)
             continue;
         for (int table = 0; table < table_count; table++)
@@ -133,7 +133,7 @@ monitor_run(Run *run, void (*perform)(void *run))
         table_count = 0;
         disable_timeout(timer, false);
         pgstat_progress_end_command();
-        monitored = NULL;
+        monitored = nullptr;
     }
     PG_END_TRY();
 }
@@ -161,7 +161,7 @@ monitor_sources(const Run *run, const List *sources)
         return;
     foreach_ptr (SourceRun, source, sources)
     {
-        if (run->kind == RUN_BUILD || source_root(source)->progress->row == NULL)
+        if (run->kind == RUN_BUILD || source_root(source)->progress->row == nullptr)
             progress[PROGRESS_ROWS_EXPECTED] += estimated_rows(source_definition(source)->relation);
         foreach_ptr (PartPlan, plan, run->is_scheduled ? source->plans : NIL)
             relations = list_concat(relations, inventory_of((Node *) plan->expanded).relations);

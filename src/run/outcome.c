@@ -77,7 +77,7 @@ follows_wal(const List *sources)
 {
     foreach_ptr (SourceRun, source, sources)
         foreach_ptr (PartPlan, plan, source->plans)
-            if (plan->watch == NULL || plan->watch->generation == 0 || plan->part->sql[PRE_SQL] ||
+            if (plan->watch == nullptr || plan->watch->generation == 0 || plan->part->sql[PRE_SQL] ||
                 plan->part->sql[DELETED_QUERY] || plan->part->columns[VALID_TIME] ||
                 plan->part->columns[TRANSACTION_TIME])
                 return false;
@@ -99,7 +99,7 @@ store_state(const Run *run, const List *sources, bool layout_changed)
     row_set(state, "follows_wal", BoolGetDatum(follows_wal(sources)));
     row_set(state, "failures", Int32GetDatum(0));
     row_set_nullable(state, "params", PointerGetDatum(run->parameters.values),
-                     run->parameters.values == NULL);
+                     run->parameters.values == nullptr);
     domain_store_state(run->domain, layout_changed);
 }
 

@@ -23,13 +23,13 @@
 #include "run/set_aside.h"
 
 /* With less, a worker makes small segments, and merging them undoes the gain. */
-#define MIN_WORKER_KILOBYTES (16 * 1024)
+constexpr int MIN_WORKER_KILOBYTES = 16 * 1024;
 
 /* Reading this many rows by key takes about as long as scanning a block. */
-#define KEYS_PER_BLOCK 16
+constexpr int KEYS_PER_BLOCK = 16;
 
 /* Small shares even out the workers, but each share runs every join's query again. */
-#define SHARES_PER_WORKER 32
+constexpr int SHARES_PER_WORKER = 32;
 
 typedef struct Leader
 {
@@ -49,7 +49,7 @@ suits_workers(const SourceRun *source)
     {
         const List *relations = inventory_of((Node *) plan->expanded).relations;
         Node *link =
-            parameters_bind((Node *) plan->link, &source->run->parameters, OPEN_WINDOW, NULL);
+            parameters_bind((Node *) plan->link, &source->run->parameters, OPEN_WINDOW, nullptr);
 
         if (plan->is_wary || max_parallel_hazard(plan->expanded) != PROPARALLEL_SAFE ||
             (link && max_parallel_hazard((Query *) link) != PROPARALLEL_SAFE))
@@ -58,7 +58,7 @@ suits_workers(const SourceRun *source)
             if (get_rel_relkind(list_nth_oid(relations, i)) == RELKIND_FOREIGN_TABLE)
                 return false;
     }
-    return source->run->on_change == NULL && set_aside_is_empty(source->set_aside);
+    return source->run->on_change == nullptr && set_aside_is_empty(source->set_aside);
 }
 
 static int
@@ -137,7 +137,7 @@ begin_parallel_mode(Leader *leader, int workers)
     shm_toc_estimate_keys(&parallel->estimator, JOB_KEYS);
     InitializeParallelDSM(parallel);
     leader->parallel = parallel;
-    if (parallel->seg == NULL || parallel->nworkers == 0)
+    if (parallel->seg == nullptr || parallel->nworkers == 0)
     {
         end_parallel_mode(leader);
         return false;
@@ -224,7 +224,7 @@ finish(const Leader *leader)
 static bool
 measure_tables(const PartPlan *plan, BlockNumber *longest, int64 *total)
 {
-    const List *tables = find_all_inheritors(plan->part->relation, NoLock, NULL);
+    const List *tables = find_all_inheritors(plan->part->relation, NoLock, nullptr);
     bool are_heaps = true;
 
     for (int i = 0; i < list_length(tables); i++)

@@ -36,7 +36,7 @@ job_put_key(SharedTuplestoreAccessor *keys, Key key)
     /* The store opens its files in the current memory context. */
     MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(keys));
 
-    sts_puttuple(keys, NULL, tuple);
+    sts_puttuple(keys, nullptr, tuple);
     MemoryContextSwitchTo(caller);
 }
 
@@ -44,12 +44,12 @@ bool
 job_next_key(void *keys, Key *key)
 {
     MemoryContext caller = MemoryContextSwitchTo(GetMemoryChunkContext(keys));
-    MinimalTuple tuple = sts_parallel_scan_next(keys, NULL);
+    MinimalTuple tuple = sts_parallel_scan_next(keys, nullptr);
 
     MemoryContextSwitchTo(caller);
     if (tuple)
         *key = (Key){(const char *) (tuple + 1), tuple->t_len - sizeof(MinimalTupleData)};
-    return tuple != NULL;
+    return tuple != nullptr;
 }
 
 static void
@@ -138,7 +138,7 @@ sync_index_parallel_main(dsm_segment *segment, shm_toc *contents)
     set_config_option("maintenance_work_mem", psprintf("%d", job->kilobytes), PGC_USERSET,
                       PGC_S_SESSION, GUC_ACTION_SAVE, true, 0, false);
 
-    shm_mq_handle *to_leader = shm_mq_attach(queue, segment, NULL);
+    shm_mq_handle *to_leader = shm_mq_attach(queue, segment, nullptr);
     Worker worker = {job, plan_like_leader(job, shm_toc_lookup(contents, JOB_PARAMS, true))};
     Run *run = worker.source->run;
     Oid language = stored_language(row_text(run->domain->definition, "language"));

@@ -10,8 +10,8 @@
 #include "index/remote.h"
 #include "run/run.h"
 
-#define MAX_JOB_PARTS 256
-#define JOB_QUEUE_BYTES (4 * 1024 * 1024)
+constexpr int MAX_JOB_PARTS = 256;
+constexpr int JOB_QUEUE_BYTES = 4 * 1024 * 1024;
 
 /* The keys of the shared memory's table of contents. */
 enum

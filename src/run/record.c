@@ -8,7 +8,7 @@
 #include "run/acknowledge.h"
 #include "run/record.h"
 
-#define RUNS_KEPT 1000
+constexpr int RUNS_KEPT = 1000;
 
 static const char *const kind_names[RUN_KIND_COUNT] = {"build", "sync", "drop_data", "optimize",
                                                        "import"};
@@ -118,9 +118,9 @@ has_changed_something(const Row *record)
 static char *
 idle_summary(const Row *record)
 {
-    if (record == NULL || strcmp(row_text(record, "kind"), kind_names[RUN_SYNC]) != 0 ||
+    if (record == nullptr || strcmp(row_text(record, "kind"), kind_names[RUN_SYNC]) != 0 ||
         has_changed_something(record))
-        return NULL;
+        return nullptr;
     return psprintf("%s " INT64_FORMAT " %s", row_text(record, "state"),
                     DatumGetInt64(row_get(record, "failed")),
                     row_has(record, "error") ? row_text(record, "error") : "");
@@ -133,13 +133,13 @@ replace_like_predecessor(Run *run)
     int64 ordinal = DatumGetInt64(row_get(run->domain->state, "run_count")) - 1;
     const char *summary = idle_summary(run->record);
 
-    if (summary == NULL || ordinal == 0)
+    if (summary == nullptr || ordinal == 0)
         return;
 
     const char *before = idle_summary(
         catalog_find("run_log", run->domain->id, (int32) ((ordinal - 1) % RUNS_KEPT), LATEST));
 
-    if (before == NULL || strcmp(summary, before) != 0)
+    if (before == nullptr || strcmp(summary, before) != 0)
         return;
     if (run->is_recorded)
         catalog_delete(run->record);
@@ -188,7 +188,7 @@ record_failure(Domain *domain, TimestampTz started_at, const char *message, bool
 static void
 purge_domain(const Domain *domain, TimestampTz limit, ReturnSetInfo *removed)
 {
-    if (domain == NULL)
+    if (domain == nullptr)
         return; /* it was dropped while we waited */
     foreach_ptr (Row, record, catalog_read("run_log", domain->id, LATEST))
     {
@@ -207,7 +207,7 @@ sync_index_purge_runs(PG_FUNCTION_ARGS)
 {
     const Row *arguments = row_of_arguments(fcinfo);
 
-    row_require(arguments, (const char *[]){"older_than", NULL});
+    row_require(arguments, (const char *[]){"older_than", nullptr});
     InitMaterializedSRF(fcinfo, 0);
 
     ReturnSetInfo *removed = (ReturnSetInfo *) fcinfo->resultinfo;

@@ -21,7 +21,7 @@
 #include "run/watermark.h"
 
 /* A scheduled run commits after about this much of a queue: some 20,000 integer keys. */
-#define QUEUE_PART_BYTES (256 * 1024)
+constexpr int QUEUE_PART_BYTES = 256 * 1024;
 
 static List *
 watches_of(const Run *run, const List *sources)
@@ -189,7 +189,7 @@ optimize(Run *run)
     record_begin(run);
     PushCopiedSnapshot(GetTransactionSnapshot());
     index_writer_finish(
-        index_writer_begin(run->domain->id, NULL, (Size) maintenance_work_mem * 1024), true);
+        index_writer_begin(run->domain->id, nullptr, (Size) maintenance_work_mem * 1024), true);
     PopActiveSnapshot();
     record_finish(run);
     domain_store_state(run->domain, false);

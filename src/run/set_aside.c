@@ -8,7 +8,7 @@
 #include "run/set_aside.h"
 
 /* With more than this, the fault is in the definition rather than in some rows. */
-#define MAX_ROWS_SET_ASIDE 10000
+constexpr int MAX_ROWS_SET_ASIDE = 10000;
 
 typedef struct Failure
 {
@@ -67,7 +67,7 @@ static Failure *
 find_earlier(const SetAside *rows, Key key)
 {
     return rows->earlier_count == 0
-               ? NULL
+               ? nullptr
                : bsearch(&key, rows->earlier, rows->earlier_count, sizeof(Failure), key_order);
 }
 
@@ -138,7 +138,7 @@ set_aside_add(SetAside *rows, Key key, const ErrorData *error)
 void
 set_aside_store(const SetAside *rows, int64 run)
 {
-    Bitmapset *numbers = NULL;
+    Bitmapset *numbers = nullptr;
     int number = 0;
 
     for (int i = 0; i < rows->earlier_count; i++)

@@ -90,7 +90,7 @@ note_deleted(Key key, void *context)
     SourceRun *source = context;
 
     source->counts.deleted++;
-    if (source->run->on_change == NULL)
+    if (source->run->on_change == nullptr)
         return;
 
     MemoryContext memory =
@@ -122,7 +122,7 @@ put_again(const Document *document, void *context)
     const Key *wanted = bsearch(&document->key, batch->keys, batch->count, sizeof(Key), key_order);
 
     /* A key can be equal to one that is wanted and be spelled differently, as 1.0 and 1.00 are. */
-    if (wanted == NULL && IsParallelWorker())
+    if (wanted == nullptr && IsParallelWorker())
         return; /* its own spelling is wanted too, perhaps of another worker */
     if (wanted)
     {
@@ -250,11 +250,11 @@ source_apply(SourceRun *source)
     KeySet *deleted = key_set_create();
 
     /* An attempt before this one may have failed. */
-    source->counts = (Counts){0};
+    source->counts = (Counts){};
     set_aside_begin(source->set_aside);
     if (source->starts_empty)
     {
-        index_writer_sweep(source->run->writer, part->id, NULL, NULL);
+        index_writer_sweep(source->run->writer, part->id, nullptr, nullptr);
         root->progress->documents = 0;
     }
     source->is_rescan |= trackers_want_rescan(source);
@@ -273,6 +273,6 @@ source_apply(SourceRun *source)
         return;
     if (source->is_rescan)
         sweep(source);
-    else if (root->plan->tracking == TRACK_TIMESTAMP && part->sql[DELETED_QUERY] == NULL)
+    else if (root->plan->tracking == TRACK_TIMESTAMP && part->sql[DELETED_QUERY] == nullptr)
         delete_vanished(source);
 }

@@ -128,10 +128,10 @@ trackers_find_changed(const SourceRun *source, KeySet *keys)
     {
         const PartPlan *plan = part->plan;
 
-        if (plan->parent == NULL)
+        if (plan->parent == nullptr)
         {
             /* The WAL shows a null key by a rescan; a window of keys does not show it. */
-            if (plan->watch == NULL && !trackers_read_window_directly(source))
+            if (plan->watch == nullptr && !trackers_read_window_directly(source))
                 fetch_refuse_null_keys(source);
             find_changed_rows(source, part, keys);
             continue;
@@ -141,7 +141,7 @@ trackers_find_changed(const SourceRun *source, KeySet *keys)
 
         find_changed_rows(source, part, joined_keys);
         trackers_find_deleted(source, part, joined_keys);
-        if (plan->tracking == TRACK_TIMESTAMP && plan->part->sql[DELETED_QUERY] == NULL)
+        if (plan->tracking == TRACK_TIMESTAMP && plan->part->sql[DELETED_QUERY] == nullptr)
             find_vanished_rows(source, plan, joined_keys);
 
         /* A row that is set aside is not in the index, so nothing says which joined rows it had. */

@@ -25,13 +25,13 @@ PG_FUNCTION_INFO_V1(sync_index_verify);
 static void
 add_problem(const Report *report, const char *key, const char *problem)
 {
-    const char *texts[] = {report->source ? source_definition(report->source)->name : NULL, key,
+    const char *texts[] = {report->source ? source_definition(report->source)->name : nullptr, key,
                            problem};
-    Datum values[lengthof(texts)] = {0};
+    Datum values[lengthof(texts)] = {};
     bool nulls[lengthof(texts)];
 
     for (size_t i = 0; i < lengthof(texts); i++)
-        if (!(nulls[i] = texts[i] == NULL))
+        if (!(nulls[i] = texts[i] == nullptr))
             values[i] = CStringGetTextDatum(texts[i]);
     tuplestore_putvalues(report->rows->setResult, report->rows->setDesc, values, nulls);
     for (size_t i = 0; i < lengthof(texts); i++)
@@ -42,7 +42,7 @@ add_problem(const Report *report, const char *key, const char *problem)
 static void
 report_damage(int64 segment, const char *problem, void *report)
 {
-    add_problem(report, NULL,
+    add_problem(report, nullptr,
                 psprintf("segment %lld is damaged: %s", (long long) segment, problem));
 }
 
@@ -51,7 +51,7 @@ compare(const Document *document, void *context)
 {
     static const char *const problems[] = {[VERDICT_NEW] = "missing",
                                            [VERDICT_CHANGED] = "stale",
-                                           [VERDICT_UNCHANGED] = NULL,
+                                           [VERDICT_UNCHANGED] = nullptr,
                                            [VERDICT_SEEN] = "duplicate key"};
     const Report *report = context;
     const char *problem = problems[index_writer_compare(report->run.writer, document)];
@@ -91,7 +91,7 @@ compare_sources(void *context)
     Run *run = &report->run;
 
     tuplestore_clear(report->rows->setResult);
-    run->writer = index_writer_begin(run->domain->id, NULL, (Size) maintenance_work_mem * 1024 / 2);
+    run->writer = index_writer_begin(run->domain->id, nullptr, (Size) maintenance_work_mem * 1024 / 2);
     foreach_ptr (SourceRun, source, report->sources)
     {
         const Part *part = source_definition(source);

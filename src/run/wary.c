@@ -103,7 +103,7 @@ probe_keys(void *context)
     const KeyProbe *work = context;
 
     fetch_keys(work->source->run, source_root(work->source)->plan, work->statement, OPEN_WINDOW,
-               ignore_key, NULL);
+               ignore_key, nullptr);
 }
 
 void
@@ -111,7 +111,7 @@ wary_find_keys(const SourceRun *source, const Statement *statement, KeySet *keys
 {
     const PartPlan *plan = source_root(source)->plan;
     ErrorData *error =
-        plan->is_wary ? attempt_and_undo(probe_keys, &(KeyProbe){source, statement}) : NULL;
+        plan->is_wary ? attempt_and_undo(probe_keys, &(KeyProbe){source, statement}) : nullptr;
 
     if (error && !is_row_error(error))
         ReThrowError(error);
@@ -129,7 +129,7 @@ probe(void *context)
 {
     const Probe *work = context;
 
-    fetch_documents(work->source, &work->selection, ignore_document, NULL);
+    fetch_documents(work->source, &work->selection, ignore_document, nullptr);
 }
 
 void
@@ -140,9 +140,9 @@ wary_fetch(const SourceRun *source, const Key *keys, int count, DocumentVisitor 
         AllocSetContextCreate(CurrentMemoryContext, "sync_index fetch", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(memory);
     Probe work = {source, {SELECT_KEYS, keys, count}};
-    ErrorData *error = source_root(source)->plan->is_wary ? attempt_and_undo(probe, &work) : NULL;
+    ErrorData *error = source_root(source)->plan->is_wary ? attempt_and_undo(probe, &work) : nullptr;
 
-    if (error == NULL)
+    if (error == nullptr)
         fetch_documents(source, &work.selection, visit, context);
     else if (!is_row_error(error))
         ReThrowError(error);

@@ -13,7 +13,7 @@
 #include "run/watermark.h"
 
 /* A backend reads its clock a moment before it reports that it has begun. */
-#define MARGIN (USECS_PER_SEC / 4)
+constexpr int64 MARGIN = USECS_PER_SEC / 4;
 
 static bool
 can_stamp_rows(const PgBackendStatus *backend)

@@ -6,7 +6,7 @@
 #include "search/visibility.h"
 
 /* No section has this name. */
-#define NO_COLUMN (PG_UINT64_MAX << 8)
+constexpr uint64 NO_COLUMN = PG_UINT64_MAX << 8;
 
 static bool
 is_readable(const ScopeSource *source, int number)

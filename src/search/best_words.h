@@ -5,7 +5,7 @@
 #include "index/arrays.h"
 #include "index/bytes.h"
 
-#define MAX_BEST_WORDS 10000
+constexpr int MAX_BEST_WORDS = 10000;
 
 typedef struct BestWord
 {

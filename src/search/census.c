@@ -7,7 +7,7 @@
 #include "search/gather.h"
 
 /* Seeking to each of a sample's documents pays once a term has this many times as many. */
-#define SEEK_RATIO 8
+constexpr int SEEK_RATIO = 8;
 
 Census
 census_create(Searcher *searcher)
@@ -48,7 +48,7 @@ census_take_term(Census *census, const RecordUnion *walk)
 {
     census->term = record_union_key(walk);
     for (int i = 0; i < walk->cursor_count; i++)
-        census->entries[i] = (TermEntry){0};
+        census->entries[i] = (TermEntry){};
     for (int i = 0; i < walk->holder_count && dictionary_key_is_term(census->term); i++)
         census->entries[walk->holders[i]] = dictionary_entry(&walk->cursors[walk->holders[i]]);
     return stored_count(census);
@@ -58,7 +58,7 @@ static inline bool
 is_there(View *view, Postings *postings, const FoundTerm *found, uint32 document)
 {
     return (found->is_complete && !view->searcher->hides_spans) ||
-           gather_weigh(view, postings, found, NULL, document).is_visible;
+           gather_weigh(view, postings, found, nullptr, document).is_visible;
 }
 
 /* Where nothing is hidden, only the deleted documents need a closer look. */
@@ -79,7 +79,7 @@ static uint32
 count_in_view(Census *census, View *view, const FoundTerm *found, uint32 stored,
               const Sample *samples)
 {
-    const Sample *sample = samples ? &samples[view->number] : NULL;
+    const Sample *sample = samples ? &samples[view->number] : nullptr;
     Postings *postings = census->postings[view->number];
     uint32 count = 0;
 
@@ -142,7 +142,7 @@ census_count_word(Census *census, Key word, const Sample *samples)
 uint64
 census_rarity_count(Census *census)
 {
-    return searcher_hides(census->searcher) ? census_count_term(census, NULL)
+    return searcher_hides(census->searcher) ? census_count_term(census, nullptr)
                                             : stored_count(census);
 }
 
@@ -157,5 +157,5 @@ census_frequency(Census *census, View *view, uint32 document)
     postings_start(postings, &found.entry);
     if (postings_seek(postings, document) != document)
         return 0;
-    return gather_weigh(view, postings, &found, NULL, document).frequency;
+    return gather_weigh(view, postings, &found, nullptr, document).frequency;
 }

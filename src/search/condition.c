@@ -106,7 +106,7 @@ parse_list(Attribute *attribute, JsonbContainer *list, int depth)
     JsonbIterator *members = JsonbIteratorInit(list);
     JsonbValue member;
 
-    while (next_member(&members, NULL, &member))
+    while (next_member(&members, nullptr, &member))
         if (is_plain_value(&member))
             add_operand(equals, &member, MAY_BE_EQUAL);
         else
@@ -137,7 +137,7 @@ parse_operators(Attribute *attribute, JsonbContainer *object, int depth)
     JsonbIterator *members = JsonbIteratorInit(object);
     JsonbValue member;
 
-    for (char *name = NULL; next_member(&members, &name, &member);)
+    for (char *name = nullptr; next_member(&members, &name, &member);)
     {
         if (strcmp(name, "not") == 0)
         {
@@ -196,7 +196,7 @@ conditions_parse(const Searcher *searcher, Jsonb *filter, const bool *is_chosen)
     if (!JB_ROOT_IS_OBJECT(filter))
         ereport(ERROR, errcode(ERRCODE_INVALID_PARAMETER_VALUE),
                 errmsg("filter must be a JSON object"), errhint(FILTER_HINT));
-    for (char *name = NULL; next_member(&members, &name, &member);)
+    for (char *name = nullptr; next_member(&members, &name, &member);)
     {
         Attribute *attributes = attributes_named(searcher, name);
 

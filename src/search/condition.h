@@ -6,7 +6,7 @@
 
 #include "search/attributes.h"
 
-#define MAX_FILTER_DEPTH 32
+constexpr int MAX_FILTER_DEPTH = 32;
 
 typedef enum ConditionKind
 {
@@ -19,9 +19,9 @@ typedef enum ConditionKind
 } ConditionKind;
 
 /* How a value may compare with an operand. */
-#define MAY_BE_LESS 1
-#define MAY_BE_EQUAL 2
-#define MAY_BE_GREATER 4
+constexpr int MAY_BE_LESS = 1;
+constexpr int MAY_BE_EQUAL = 2;
+constexpr int MAY_BE_GREATER = 4;
 
 typedef struct Operand
 {

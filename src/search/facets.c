@@ -66,7 +66,7 @@ leave_view(FacetCounter *counter)
         add_facets(counter, &counter->attributes[i], source);
         if (source->tallies)
             pfree(source->tallies);
-        source->tallies = NULL;
+        source->tallies = nullptr;
         source->used.count = 0;
     }
 }
@@ -151,7 +151,7 @@ return_facets(FunctionCallInfo fcinfo, FacetCounter *counter)
 {
     for (Size i = 0; i <= counter->facets.count; i++)
     {
-        const Facet *facet = i < counter->facets.count ? &counter->facets.items[i] : NULL;
+        const Facet *facet = i < counter->facets.count ? &counter->facets.items[i] : nullptr;
 
         if (counter->nulls > (facet ? facet->count : 0))
         {

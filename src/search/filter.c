@@ -5,7 +5,7 @@
 #include "search/filter.h"
 
 /* Conditions are tested on this many hits at a time. */
-#define BATCH 256
+constexpr int BATCH = 256;
 
 static bool
 value_passes(const Condition *condition, Datum value)
@@ -75,8 +75,8 @@ find_ordinals(Condition *condition)
 
     condition->first = 0;
     condition->end = column->values.count;
-    condition->ordinals = is_list || !bytes_decide ? bitmap_create(condition->end) : NULL;
-    condition->compared = bytes_decide ? NULL : bitmap_create(condition->end);
+    condition->ordinals = is_list || !bytes_decide ? bitmap_create(condition->end) : nullptr;
+    condition->compared = bytes_decide ? nullptr : bitmap_create(condition->end);
     if (!bytes_decide || condition->end == 0)
         return;
     for (Size i = 0; i < condition->operands.count; i++)

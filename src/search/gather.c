@@ -5,7 +5,7 @@
 #include "search/gather.h"
 
 /* Each edit after the first divides a typo's frequency by this. */
-#define EDIT_PENALTY 4
+constexpr int EDIT_PENALTY = 4;
 
 typedef struct Gathering Gathering;
 

@@ -11,7 +11,7 @@
 #include "search/scorer.h"
 
 /* The parser's groups, and one more for a typo. */
-#define MAX_GROUP_DEPTH (4 * MAX_QUERY_DEPTH)
+constexpr int MAX_GROUP_DEPTH = 4 * MAX_QUERY_DEPTH;
 
 /* Shared by the groups at one depth, and kept between searches. No user code runs in a window. */
 typedef struct Workspace
@@ -331,10 +331,10 @@ group_scorer_create(View *view, const Step *step, double scale, int depth)
     group->base = (Scorer){group_next, group_bound, group_collect, group_probe, 0};
     group->required = create_children(view, step->required, scale, depth);
     if (group->required.count < list_length(step->required))
-        return NULL;
+        return nullptr;
     group->optional = create_children(view, step->optional, scale, depth);
     if (group->required.count + group->optional.count == 0)
-        return NULL;
+        return nullptr;
     group->excluded = create_children(view, step->excluded, scale, depth);
     if (group->required.count + group->optional.count == 1 && group->excluded.count == 0)
         return (group->required.count > 0 ? group->required : group->optional).items[0].scorer;

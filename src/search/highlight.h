@@ -4,7 +4,7 @@
 
 #include "search/query.h"
 
-#define MAX_FRAGMENTS 20
+constexpr int MAX_FRAGMENTS = 20;
 
 /* Byte offsets in a UTF-8 document. */
 typedef struct Extent

@@ -7,12 +7,12 @@
 #include "text/characters.h"
 
 /* What a target adds when it is in a fragment again, as a part of its weight. */
-#define REPEAT_SHARE 0.01
+constexpr double REPEAT_SHARE = 0.01;
 
 /* More fragments are not worth it if each would be shorter than this. */
-#define MIN_FRAGMENT_LENGTH 30
+constexpr int MIN_FRAGMENT_LENGTH = 30;
 
-#define STRIDE ((int) sizeof(uint64))
+constexpr int STRIDE = sizeof(uint64);
 
 /* The matches from `first` up to `end`. */
 typedef struct Window
@@ -124,8 +124,8 @@ static Window
 best_window(Chooser *chooser, int width)
 {
     const Match *items = chooser->matches->items;
-    Window window = {0};
-    Window best = {0};
+    Window window = {};
+    Window best = {};
     int64 score = 0;
     int64 best_score = 0;
 
@@ -157,7 +157,7 @@ best_window(Chooser *chooser, int width)
 static Choice
 choose_windows(Chooser *chooser, int max_length, int count)
 {
-    Choice choice = {0};
+    Choice choice = {};
 
     memset(chooser->is_shown, 0, chooser->matches->target_count * sizeof(bool));
     while (choice.count < count)

@@ -13,7 +13,7 @@
 #include "text/edits.h"
 #include "text/splitter.h"
 
-#define STOP_WORD_WEIGHT 0.2f
+constexpr float STOP_WORD_WEIGHT = 0.2f;
 
 typedef struct Slot
 {
@@ -112,7 +112,7 @@ add_slots(Finder *finder, Clause *target)
         const Clause *word = lfirst(cell);
         Slot *slot = &finder->slots[finder->slot_count++];
 
-        *slot = (Slot){word, NULL, number, foreach_current_index(cell)};
+        *slot = (Slot){word, nullptr, number, foreach_current_index(cell)};
         allow_tags(finder, word);
         if (word->kind == CLAUSE_TYPO)
             slot->typos = edits_begin(word->form.word, word->form.word_length, word->max_edits);
@@ -129,7 +129,7 @@ prepare(Finder *finder, List *targets)
 
     foreach_ptr (Clause, target, targets)
         slot_count += Max(list_length(target->terms), 1);
-    finder->known = known_forms_create(CurrentMemoryContext, 32, NULL);
+    finder->known = known_forms_create(CurrentMemoryContext, 32, nullptr);
     finder->slots = palloc(slot_count * sizeof(Slot));
     finder->set_length = (slot_count + 63) / 64;
     finder->firsts = make_set(finder);
@@ -158,7 +158,7 @@ fits(const Slot *slot, const Form *form)
     foreach_ptr (Form, alternative, clause->alternatives)
         if (slices_are_equal(form_term(form), form_term(alternative)))
             return true;
-    return slot->typos != NULL &&
+    return slot->typos != nullptr &&
            edits_distance(slot->typos, form->word, form->word_length) <= clause->max_edits;
 }
 
@@ -172,13 +172,13 @@ slots_of_form(Finder *finder, uint32 number)
         return known->slots;
 
     Form form = analyzer_form(finder->analyzer, number);
-    uint64 *slots = NULL;
+    uint64 *slots = nullptr;
 
     for (int i = 0; i < finder->slot_count; i++)
     {
         if (!fits(&finder->slots[i], &form))
             continue;
-        if (slots == NULL)
+        if (slots == nullptr)
             slots = make_set(finder);
         add_to_set(slots, i);
     }
@@ -213,7 +213,7 @@ add_match(Finder *finder, const Slot *last, uint32 end)
 static void
 advance(Finder *finder, const uint64 *slots, uint32 end)
 {
-    const Slot *longest = NULL;
+    const Slot *longest = nullptr;
     uint64 carry = 0;
 
     for (int i = 0; i < finder->set_length; i++)
@@ -226,11 +226,11 @@ advance(Finder *finder, const uint64 *slots, uint32 end)
         {
             const Slot *last = &finder->slots[i * 64 + pg_rightmost_one_pos64(whole)];
 
-            if (longest == NULL || last->words_before > longest->words_before)
+            if (longest == nullptr || last->words_before > longest->words_before)
                 longest = last;
         }
     }
-    if (longest != NULL)
+    if (longest != nullptr)
         add_match(finder, longest, end);
 }
 
@@ -266,9 +266,9 @@ take_batch(Finder *finder, const Splitter *splitter, uint32 position)
         position += word.kind != WORD_PAIR;
         for (uint32 form = forms[i].first; form < forms[i].first + forms[i].count; form++)
         {
-            const uint64 *slots = finder->may_fit[tags[form]] ? slots_of_form(finder, form) : NULL;
+            const uint64 *slots = finder->may_fit[tags[form]] ? slots_of_form(finder, form) : nullptr;
 
-            if (slots == NULL)
+            if (slots == nullptr)
                 continue;
             move_to(finder, position, word.start);
             advance(finder, slots, word_end(word));

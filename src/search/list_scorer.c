@@ -65,7 +65,7 @@ list_scorer_create(View *view, const Step *step, double scale)
     const Pairs *matches = &step->words[0].matches[view->number];
 
     if (matches->count == 0)
-        return NULL;
+        return nullptr;
 
     ListScorer *scorer = palloc(sizeof(ListScorer));
 

@@ -11,7 +11,7 @@
 #include "search/request.h"
 #include "text/encoding.h"
 
-#define TELLING_TERMS 25
+constexpr int TELLING_TERMS = 25;
 
 PG_FUNCTION_INFO_V1(sync_index_more_like);
 
@@ -29,7 +29,7 @@ find_document(Searcher *searcher, int source, const text *key)
                                  (Key){bytes.bytes, bytes.length});
 
     if (found < 0 || !view_shows(&searcher->views[found], finders[found].documents.number))
-        return (RankedHit){0};
+        return (RankedHit){};
     return (RankedHit){&searcher->views[found], finders[found].documents.number};
 }
 
@@ -54,7 +54,7 @@ telling_terms(View *view, uint32 document)
             continue;
         census_find_term(&census, records_key(&cursor));
 
-        uint64 documents = census_count_term(&census, NULL);
+        uint64 documents = census_count_term(&census, nullptr);
 
         if (documents > 1)
             best_words_offer(&best, (BestWord){census.term,
@@ -115,7 +115,7 @@ sync_index_more_like(PG_FUNCTION_ARGS)
     Request request =
         request_read(fcinfo, (Arguments){.top = 3, .filter = 4, .sources = 5}, InvalidOid);
     Searcher *searcher = request.search.searcher;
-    RankedHit model = {0};
+    RankedHit model = {};
 
     if (!PG_ARGISNULL(2) && searcher->scope->source_count > 0)
         model = find_document(searcher, request_source(searcher, source), PG_GETARG_TEXT_PP(2));

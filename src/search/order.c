@@ -5,7 +5,7 @@
 
 #include "search/order.h"
 
-#define MAX_ORDER_KEYS 32
+constexpr int MAX_ORDER_KEYS = 32;
 
 typedef struct OrderReader
 {
@@ -74,7 +74,7 @@ read_name(OrderReader *reader, const Searcher *searcher)
 static const ValueType *
 shared_type(const Searcher *searcher, const Attribute *attributes, const bool *is_chosen)
 {
-    const ValueType *type = NULL;
+    const ValueType *type = nullptr;
 
     for (int i = 0; i < searcher->scope->source_count; i++)
     {
@@ -97,7 +97,7 @@ static OrderKey
 read_key(OrderReader *reader, const Searcher *searcher, const bool *is_chosen)
 {
     const char *name = read_name(reader, searcher);
-    OrderKey key = {0};
+    OrderKey key = {};
 
     if (strcmp(name, "score") != 0 || attribute_exists(searcher, name))
     {
@@ -120,7 +120,7 @@ Order
 order_parse(const Searcher *searcher, const char *text, const bool *is_chosen)
 {
     OrderReader reader = {text, text};
-    Order order = {0};
+    Order order = {};
 
     for (;; reader.at++)
     {

@@ -291,7 +291,7 @@ static void
 open_members(PhraseScorer *scorer, const Step *step)
 {
     View *view = scorer->view;
-    uint64 *within = NULL;
+    uint64 *within = nullptr;
 
     for (Member *member = scorer->members; member < scorer->members + step->word_count; member++)
     {
@@ -322,7 +322,7 @@ phrase_scorer_create(View *view, const Step *step, double scale)
         members[i] = (Member){.offset = i, .cost = word_cost(view, &step->words[i])};
     qsort(members, step->word_count, sizeof(Member), compare_members);
     if (members[0].cost == 0)
-        return NULL;
+        return nullptr;
 
     PhraseScorer *scorer = palloc(sizeof(PhraseScorer));
 

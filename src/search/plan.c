@@ -9,14 +9,14 @@
 #include "search/plan.h"
 
 /* The sum of all steps' highest scores stays below 2 to this power. */
-#define SCORE_BITS 30
+constexpr int SCORE_BITS = 30;
 
 /* What a near match can add, against an exact match of the same rarity. */
-#define TYPO_WEIGHT 0.5
+constexpr double TYPO_WEIGHT = 0.5;
 
 /* A query may gather this many matches, or this many for each document if that is more. */
-#define MAX_GATHERED (16 * 1024 * 1024)
-#define MAX_GATHERED_PER_DOCUMENT 16
+constexpr int MAX_GATHERED = 16 * 1024 * 1024;
+constexpr int MAX_GATHERED_PER_DOCUMENT = 16;
 
 typedef struct Planner
 {
@@ -42,7 +42,7 @@ plan_fields(const Planner *planner, int field)
     const Scope *scope = planner->searcher->scope;
 
     if (field == ANY_FIELD)
-        return NULL;
+        return nullptr;
 
     int *fields = palloc(scope->source_count * sizeof(int));
 
@@ -132,7 +132,7 @@ plan_words(Planner *planner, const Clause *clause, List *clauses, double boost)
     {
         words[i] = plan_word(planner, list_nth(clauses, i), fields);
         if (words[i].documents == 0)
-            return NULL;
+            return nullptr;
         rarity += inverse_document_frequency(planner->searcher, words[i].documents);
     }
 
@@ -198,10 +198,10 @@ plan_group(Planner *planner, const Clause *clause)
     check_stack_depth();
     step->required = plan_clauses(planner, clause->required);
     if (list_length(step->required) < list_length(clause->required))
-        return NULL;
+        return nullptr;
     step->optional = plan_clauses(planner, clause->optional);
     if (step->required == NIL && step->optional == NIL)
-        return NULL;
+        return nullptr;
     step->excluded = plan_clauses(planner, clause->excluded);
     return step;
 }
@@ -226,7 +226,7 @@ plan_clause(Planner *planner, const Clause *clause)
         case CLAUSE_GROUP:
             return plan_group(planner, clause);
     }
-    return NULL;
+    return nullptr;
 }
 
 QueryPlan

@@ -34,7 +34,7 @@ skip(Parser *parser, LexemeKind kind)
 static Item
 boosted(Item item, const Lexeme *lexeme)
 {
-    if (item.clause != NULL && lexeme->suffixes.boost != 1)
+    if (item.clause != nullptr && lexeme->suffixes.boost != 1)
     {
         clause_boost(item.clause, lexeme->suffixes.boost);
         if (item.role == ROLE_FILLER)
@@ -117,7 +117,7 @@ required(Item item)
 static ItemList
 parse_conjunction(Parser *parser, Setting setting)
 {
-    ItemList items = {0};
+    ItemList items = {};
     Item first = parse_operand(parser, setting);
     bool has_and = false;
 
@@ -132,7 +132,7 @@ parse_conjunction(Parser *parser, Setting setting)
     }
     if (has_and)
         first = required(first);
-    if (first.clause != NULL)
+    if (first.clause != nullptr)
         items.clauses[first.role] = lcons(first.clause, items.clauses[first.role]);
     return items;
 }
@@ -142,7 +142,7 @@ static void
 parse_disjunction(Parser *parser, Setting setting, ItemList *sequence)
 {
     ItemList items = parse_conjunction(parser, setting);
-    ItemList choices = {0};
+    ItemList choices = {};
 
     if (parser->next->kind != LEXEME_OR)
     {
@@ -162,7 +162,7 @@ parse_disjunction(Parser *parser, Setting setting, ItemList *sequence)
 static Item
 parse_sequence(Parser *parser, Setting setting)
 {
-    ItemList items = {0};
+    ItemList items = {};
 
     while (parser->next->kind != LEXEME_END && parser->next->kind != LEXEME_CLOSE)
     {
@@ -184,7 +184,7 @@ query_parse(Analyzer *analyzer, const char *text, size_t length, const QueryOpti
     Item item = parse_sequence(&parser, (Setting){.field = ANY_FIELD});
 
     /* Exclusions alone have nothing to exclude from. */
-    if (item.clause == NULL || item.role == ROLE_EXCLUDED)
+    if (item.clause == nullptr || item.role == ROLE_EXCLUDED)
         return clause_create(CLAUSE_NOTHING);
     return item.clause;
 }

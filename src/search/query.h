@@ -7,12 +7,12 @@
 #include "text/analyzer.h"
 
 /* Past these, query_parse raises program_limit_exceeded. */
-#define MAX_QUERY_BYTES (256 * 1024)
-#define MAX_QUERY_WORDS 4096
-#define MAX_QUERY_DEPTH 64
-#define MAX_QUERY_PATTERNS 256 /* prefixes and words with typos */
+constexpr int MAX_QUERY_BYTES = 256 * 1024;
+constexpr int MAX_QUERY_WORDS = 4096;
+constexpr int MAX_QUERY_DEPTH = 64;
+constexpr int MAX_QUERY_PATTERNS = 256; /* prefixes and words with typos */
 
-#define ANY_FIELD (-1)
+constexpr int ANY_FIELD = -1;
 
 typedef enum ClauseKind
 {

@@ -6,8 +6,8 @@
 #include "search/query_clauses.h"
 
 /* Nested and repeated boosts stay where a float can multiply and add them. */
-#define MIN_TOTAL_BOOST 1e-6
-#define MAX_TOTAL_BOOST 1e6
+constexpr double MIN_TOTAL_BOOST = 1e-6;
+constexpr double MAX_TOTAL_BOOST = 1e6;
 
 Clause *
 clause_create(ClauseKind kind)
@@ -119,7 +119,7 @@ make_group(List *required, List *optional, List *excluded)
 void
 item_list_add(ItemList *list, Item item)
 {
-    if (item.clause != NULL)
+    if (item.clause != nullptr)
         list->clauses[item.role] = lappend(list->clauses[item.role], item.clause);
 }
 
@@ -143,7 +143,7 @@ item_list_combine(ItemList *list, bool match_all)
 Clause *
 item_as_clause(Item item)
 {
-    if (item.clause == NULL || item.role != ROLE_EXCLUDED)
+    if (item.clause == nullptr || item.role != ROLE_EXCLUDED)
         return item.clause;
     return make_group(list_make1(clause_create(CLAUSE_EVERYTHING)), NIL, list_make1(item.clause));
 }

@@ -85,7 +85,7 @@ take_suffix(Slice *text, Suffixes *suffixes)
     else if (text->bytes[sign] == '^' && number.length > 0 &&
              is_digit(number.bytes[number.length - 1]))
     {
-        double boost = strtod(pnstrdup(number.bytes, number.length), NULL);
+        double boost = strtod(pnstrdup(number.bytes, number.length), nullptr);
 
         suffixes->boost = Max(Min(boost, MAX_BOOST), MIN_BOOST);
     }
@@ -101,7 +101,7 @@ take_suffixes(Slice text, Suffixes *suffixes)
 {
     Slice rest = text;
 
-    while (rest.length > 0 && strchr(",.;!?", rest.bytes[rest.length - 1]) != NULL)
+    while (rest.length > 0 && strchr(",.;!?", rest.bytes[rest.length - 1]) != nullptr)
         rest.length--;
     while (take_suffix(&rest, suffixes))
         text = rest;
@@ -121,7 +121,7 @@ lex_after_closing(Lexer *lexer, Lexeme *closing)
 
     if (rest.length > 0)
         add_lexeme(lexer, LEXEME_TEXT, start, start + rest.length)->suffixes = suffixes;
-    else if (closing != NULL)
+    else if (closing != nullptr)
         closing->suffixes = suffixes;
 }
 
@@ -237,7 +237,7 @@ lex_step(Lexer *lexer)
 
         lexer->open_groups -= closes;
         lexer->at = next.end;
-        lex_after_closing(lexer, closes ? add_lexeme(lexer, LEXEME_CLOSE, start, next.end) : NULL);
+        lex_after_closing(lexer, closes ? add_lexeme(lexer, LEXEME_CLOSE, start, next.end) : nullptr);
     }
     else if (is_sign(lexer, next))
         add_lexeme(lexer, next.code == '+' ? LEXEME_PLUS : LEXEME_MINUS, start,
@@ -276,7 +276,7 @@ query_lex(Slice text, const QueryOptions *options)
     Lexer lexer = {.text = text, .capacity = 16};
 
     lexer.lexemes = palloc(lexer.capacity * sizeof(Lexeme));
-    if (memchr(text.bytes, ':', text.length) != NULL)
+    if (memchr(text.bytes, ':', text.length) != nullptr)
     {
         lexer.field_count = options->field_count;
         lexer.field_names = palloc(options->field_count * sizeof(Slice));

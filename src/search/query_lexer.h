@@ -4,12 +4,12 @@
 
 #include "search/query.h"
 
-#define MIN_BOOST 0.001
-#define MAX_BOOST 1000.0
+constexpr double MIN_BOOST = 0.001;
+constexpr double MAX_BOOST = 1000.0;
 
 /* In Suffixes.edits */
-#define EDITS_NOT_GIVEN (-1)
-#define EDITS_BY_LENGTH (-2)
+constexpr int EDITS_NOT_GIVEN = -1;
+constexpr int EDITS_BY_LENGTH = -2;
 
 typedef enum LexemeKind
 {

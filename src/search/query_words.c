@@ -9,11 +9,11 @@
 #include "text/splitter.h"
 
 /* The fewest characters of a word that may have one typo, and two. */
-#define ONE_EDIT_CHARACTERS 3
-#define TWO_EDITS_CHARACTERS 6
+constexpr int ONE_EDIT_CHARACTERS = 3;
+constexpr int TWO_EDITS_CHARACTERS = 6;
 
 /* What it adds to a score that two words, written with no space between, are found in a row. */
-#define IN_A_ROW_BOOST 0.25f
+constexpr float IN_A_ROW_BOOST = 0.25f;
 
 /* What stands at one position of the text. */
 typedef struct Unit
@@ -241,7 +241,7 @@ static bool
 consists_of(Slice gap, const char *bytes)
 {
     for (size_t i = 0; i < gap.length; i++)
-        if (strchr(bytes, gap.bytes[i]) == NULL)
+        if (strchr(bytes, gap.bytes[i]) == nullptr)
             return false;
     return true;
 }
@@ -252,8 +252,8 @@ is_address(Slice text)
 {
     const char *slash = memchr(text.bytes, '/', text.length);
 
-    return memchr(text.bytes, '@', text.length) != NULL ||
-           (slash != NULL && (slash == text.bytes || memchr(text.bytes, '.', text.length - 1) ||
+    return memchr(text.bytes, '@', text.length) != nullptr ||
+           (slash != nullptr && (slash == text.bytes || memchr(text.bytes, '.', text.length - 1) ||
                               memchr(text.bytes, ':', slash - text.bytes)));
 }
 
@@ -369,7 +369,7 @@ static Item
 or_as_one_word(Reading *reading, Item item)
 {
     StringInfoData joined;
-    ItemList either = {0};
+    ItemList either = {};
 
     initStringInfo(&joined);
     for (int i = 0; i < reading->count; i++)

@@ -8,7 +8,7 @@
 #include "search/ranking.h"
 
 /* Candidates pile up to twice the number wanted, and this many more, before they are thinned. */
-#define SPARE_CANDIDATES 100
+constexpr int SPARE_CANDIDATES = 100;
 
 typedef struct Ranking
 {

@@ -8,7 +8,7 @@
 #include "search/order.h"
 #include "search/scan.h"
 
-#define ALL_HITS PG_INT64_MAX
+constexpr int64 ALL_HITS = PG_INT64_MAX;
 
 typedef struct RankedHit
 {

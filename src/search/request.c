@@ -9,7 +9,7 @@
 #include "search/request.h"
 #include "text/encoding.h"
 
-#define MAX_RESULT_COLUMNS 3
+constexpr int MAX_RESULT_COLUMNS = 3;
 
 static inline bool
 is_given(FunctionCallInfo fcinfo, int place)
@@ -58,7 +58,7 @@ request_source(const Searcher *searcher, const text *name)
 static void
 choose_by_name(const Searcher *searcher, ArrayType *names, bool *is_chosen)
 {
-    ArrayIterator elements = array_create_iterator(names, 0, NULL);
+    ArrayIterator elements = array_create_iterator(names, 0, nullptr);
     Datum name;
     bool is_null;
 

@@ -5,7 +5,7 @@
 #include "search/scan.h"
 
 /* The minimum is raised only between windows, so they start small. */
-#define FIRST_WINDOW 1024
+constexpr int FIRST_WINDOW = 1024;
 
 typedef struct Scan
 {

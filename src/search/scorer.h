@@ -8,8 +8,8 @@
 #include "index/postings.h"
 #include "search/plan.h"
 
-#define MAX_WINDOW 16384
-#define MAX_GUESSED 64
+constexpr int MAX_WINDOW = 16384;
+constexpr int MAX_GUESSED = 64;
 
 /* In parts of QueryPlan.scale. A match scores at least 1. */
 typedef uint32 Score;

@@ -9,7 +9,7 @@
 #include "search/request.h"
 
 /* For top => NULL, as for any function that returns a set. */
-#define UNLIMITED_ROWS_ESTIMATE 1000
+constexpr int UNLIMITED_ROWS_ESTIMATE = 1000;
 
 PG_FUNCTION_INFO_V1(sync_index_search);
 PG_FUNCTION_INFO_V1(sync_index_count_hits);

@@ -10,7 +10,7 @@
 #include "index/batch.h"
 #include "search/request.h"
 
-#define HITS_PER_READ 1000
+constexpr int HITS_PER_READ = 1000;
 
 PG_FUNCTION_INFO_V1(sync_index_search_rows);
 

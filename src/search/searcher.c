@@ -9,7 +9,7 @@
 #include "search/visibility.h"
 
 /* Enough for most searches, which then never call malloc. */
-#define FIRST_BLOCK_BYTES (128 * 1024)
+constexpr int FIRST_BLOCK_BYTES = 128 * 1024;
 
 /* The context of the last search that ended well. One that fails goes with its parent. */
 static MemoryContext spare_context;
@@ -19,7 +19,7 @@ take_context(void)
 {
     MemoryContext context = spare_context;
 
-    spare_context = NULL;
+    spare_context = nullptr;
     if (!context)
         return AllocSetContextCreate(CurrentMemoryContext, "sync_index search", FIRST_BLOCK_BYTES,
                                      FIRST_BLOCK_BYTES, ALLOCSET_DEFAULT_MAXSIZE);
@@ -169,7 +169,7 @@ view_shows_row(View *view, uint32 document, int32 row)
 float
 view_length(View *view, uint32 document)
 {
-    const Layout *layout = view_hides_spans(view, document) ? view_layout(view, document) : NULL;
+    const Layout *layout = view_hides_spans(view, document) ? view_layout(view, document) : nullptr;
     uint64 weight = 0;
 
     /* A document's only span is visible, or nothing would have matched. */

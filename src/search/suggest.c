@@ -40,7 +40,7 @@ try_words(const FoundTerm *found, void *context)
             census_find_term(&suggester->census, found->term) < suggester->best.minimum)
             continue;
 
-        uint64 count = census_count_word(&suggester->census, word->word, NULL);
+        uint64 count = census_count_word(&suggester->census, word->word, nullptr);
 
         best_words_offer(&suggester->best, (BestWord){word->word, count, count});
         update_min_documents(suggester);

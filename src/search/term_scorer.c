@@ -231,7 +231,7 @@ term_scorer_create(View *view, const Step *step, double scale)
     const TermEntry *entry = &step->words[0].entries[view->number];
 
     if (entry->documents == 0)
-        return NULL;
+        return nullptr;
 
     TermScorer *scorer = palloc(sizeof(TermScorer));
 

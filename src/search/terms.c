@@ -48,7 +48,7 @@ return_token(ReturnSetInfo *result, Token token, Form form)
     text *term = utf8_to_text(form.term, form.term_length);
     Datum values[] = {Int32GetDatum(token.position + 1), PointerGetDatum(word),
                       PointerGetDatum(term), BoolGetDatum(form.is_stop_word)};
-    bool nulls[lengthof(values)] = {0};
+    bool nulls[lengthof(values)] = {};
 
     tuplestore_putvalues(result->setResult, result->setDesc, values, nulls);
 }
@@ -56,7 +56,7 @@ return_token(ReturnSetInfo *result, Token token, Form form)
 Datum
 sync_index_terms(PG_FUNCTION_ARGS)
 {
-    Oid language = language_argument(fcinfo, &(QueryOptions){0});
+    Oid language = language_argument(fcinfo, &(QueryOptions){});
 
     InitMaterializedSRF(fcinfo, 0);
     if (PG_ARGISNULL(ARGUMENT_TEXT))
@@ -172,7 +172,7 @@ sync_index_explain_query(PG_FUNCTION_ARGS)
 {
     QueryOptions options = {
         .match_all = query_match_is_all(
-            PG_ARGISNULL(ARGUMENT_MATCH) ? NULL : PG_GETARG_TEXT_PP(ARGUMENT_MATCH)),
+            PG_ARGISNULL(ARGUMENT_MATCH) ? nullptr : PG_GETARG_TEXT_PP(ARGUMENT_MATCH)),
         .fuzzy = !PG_ARGISNULL(ARGUMENT_FUZZY) && PG_GETARG_BOOL(ARGUMENT_FUZZY),
     };
     Oid language = language_argument(fcinfo, &options);

@@ -15,7 +15,7 @@
 #include "text/characters.h"
 
 /* Among more matches than this, a word that only one has is chance. */
-#define FEW_MATCHES 4
+constexpr int FEW_MATCHES = 4;
 
 PG_FUNCTION_INFO_V1(sync_index_top_terms);
 

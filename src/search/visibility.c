@@ -7,8 +7,8 @@
 #include "index/keys.h"
 #include "search/visibility.h"
 
-#define BATCH_KEYS 65536
-#define BATCH_BYTES (4 * 1024 * 1024)
+constexpr int BATCH_KEYS = 65536;
+constexpr int BATCH_BYTES = 4 * 1024 * 1024;
 
 typedef struct RowName
 {
@@ -55,7 +55,7 @@ static void
 show_batch(RowCheck *check)
 {
     MemoryContext caller = MemoryContextSwitchTo(check->batch_context);
-    Pairs hashes = {0};
+    Pairs hashes = {};
     const char *bytes = check->bytes.data;
 
     ARRAY_RESERVE(hashes, check->keys.count);
@@ -78,7 +78,7 @@ show_document(Key key, void *context)
 {
     RowCheck *check = context;
 
-    *ARRAY_PUSH(check->keys) = (Key){NULL, key.length};
+    *ARRAY_PUSH(check->keys) = (Key){nullptr, key.length};
     append_bytes(&check->bytes, key.bytes, key.length);
     if (check->keys.count == BATCH_KEYS || check->bytes.len >= BATCH_BYTES)
         show_batch(check);
@@ -102,7 +102,7 @@ show_readable_rows(Searcher *searcher)
     RowCheck check = {searcher, .batch_context = AllocSetContextCreate(
                                     searcher->context, "sync_index keys", ALLOCSET_DEFAULT_SIZES)};
 
-    searcher->readable_rows = ReadableRows_create(searcher->context, 16, NULL);
+    searcher->readable_rows = ReadableRows_create(searcher->context, 16, nullptr);
     initStringInfo(&check.bytes);
     ARRAY_RESERVE(check.keys, 1);
     for (int i = 0; i < searcher->scope->source_count; i++)
@@ -112,7 +112,7 @@ show_readable_rows(Searcher *searcher)
         check.source = source->id;
         for (check.join = -1;
              (check.join = bms_next_member(source->checked_parts, check.join)) >= 0;)
-            scope_visit_readable(source, check.join, NULL, 0,
+            scope_visit_readable(source, check.join, nullptr, 0,
                                  check.join == OWN_ROWS ? show_document : show_joined_row, &check);
         if (check.keys.count > 0)
             show_batch(&check);
@@ -126,7 +126,7 @@ show_whole_sources(View *view)
     Segment *segment = &view->segment;
     bool shows_all = true;
 
-    for (SourceRun run = {0}; run.to < segment->info.documents;)
+    for (SourceRun run = {}; run.to < segment->info.documents;)
     {
         CHECK_FOR_INTERRUPTS();
         run = segment_source_run(segment, run.to);
@@ -184,7 +184,7 @@ visibility_hides_joined_rows(const ScopeSource *source)
 bool
 visibility_hides_spans(const ScopeSource *source)
 {
-    return source->hidden_fields != NULL || visibility_hides_joined_rows(source);
+    return source->hidden_fields != nullptr || visibility_hides_joined_rows(source);
 }
 
 static bool
@@ -213,7 +213,7 @@ visibility_read_layout(View *view, int source_number)
     layout_read(layout, &view->documents, checks_rows);
     for (Size i = 0; i < layout->rows.count; i++)
         if (!row_is_readable(view, source, &layout->rows.items[i]))
-            layout->rows.items[i].key.bytes = NULL;
+            layout->rows.items[i].key.bytes = nullptr;
     for (Size i = 0; i < layout->spans.count; i++)
     {
         StoredSpan *span = &layout->spans.items[i];

@@ -17,7 +17,7 @@ static inline bool
 layout_shows_row(const Layout *layout, int32 row)
 {
     return row == OWN_ROW ||
-           ((uint32) row < layout->rows.count && layout->rows.items[row].key.bytes != NULL);
+           ((uint32) row < layout->rows.count && layout->rows.items[row].key.bytes != nullptr);
 }
 
 #endif

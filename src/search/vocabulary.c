@@ -10,10 +10,10 @@
 #include "text/analyzer.h"
 #include "text/edits.h"
 
-#define NO_FIT (-1)
+constexpr int NO_FIT = -1;
 
 /* Past a dead end, the next key worth trying is usually this close. */
-#define STEPS_BEFORE_SEEK 8
+constexpr int STEPS_BEFORE_SEEK = 8;
 
 typedef struct Walk
 {
@@ -61,7 +61,7 @@ find_words(Walk *walk, Key term, TermEntry entry)
         if (edits == NO_FIT)
             continue;
         *ARRAY_PUSH(walk->found_words) =
-            (FoundWord){{NULL, words->word.len}, words->variant, words->documents, edits};
+            (FoundWord){{nullptr, words->word.len}, words->variant, words->documents, edits};
         append_bytes(&walk->found_bytes, words->word.data, words->word.len);
     }
 

@@ -4,7 +4,7 @@
 
 #include "index/dictionary.h"
 
-#define PREFIX_PATTERN (-1)
+constexpr int PREFIX_PATTERN = -1;
 
 typedef struct Pattern
 {

@@ -9,10 +9,10 @@
 #include "text/forms.h"
 #include "text/splitter.h"
 
-#define MAX_BATCH_TOKENS 1024
+constexpr int MAX_BATCH_TOKENS = 1024;
 
 /* Past this, the analyzers for queries start again. */
-#define QUERY_CACHE_BYTES (8 * 1024 * 1024)
+constexpr int QUERY_CACHE_BYTES = 8 * 1024 * 1024;
 
 struct Analyzer
 {
@@ -217,7 +217,7 @@ kept_analyzer(Oid language)
     foreach_ptr (Analyzer, analyzer, query_analyzers)
         if (analyzer->language == language)
             return analyzer;
-    return NULL;
+    return nullptr;
 }
 
 Analyzer *
@@ -225,16 +225,16 @@ analyzer_for_queries(Oid language)
 {
     Analyzer *analyzer = kept_analyzer(language);
 
-    if (query_context == NULL)
+    if (query_context == nullptr)
         watch_catalogs();
     if (query_analyzers_are_stale ||
-        (analyzer != NULL && analyzer_memory(analyzer) > QUERY_CACHE_BYTES))
+        (analyzer != nullptr && analyzer_memory(analyzer) > QUERY_CACHE_BYTES))
     {
         query_analyzers_are_stale = false;
         query_analyzers = NIL;
         MemoryContextReset(query_context);
     }
-    else if (analyzer != NULL)
+    else if (analyzer != nullptr)
         return analyzer;
 
     MemoryContext caller = MemoryContextSwitchTo(query_context);

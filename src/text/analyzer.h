@@ -5,10 +5,10 @@
 #include "text/splitter.h"
 
 /* The longest word or term, in bytes. */
-#define MAX_TERM_BYTES 255
+constexpr int MAX_TERM_BYTES = 255;
 
 /* A dictionary's further lexemes for one word are ignored. */
-#define MAX_TERMS_PER_WORD 64
+constexpr int MAX_TERMS_PER_WORD = 64;
 
 typedef struct Analyzer Analyzer;
 

@@ -7,11 +7,11 @@
 
 #include "text/cache.h"
 
-#define FIRST_CAPACITY 128
-#define STRING_BLOCK_BYTES 4096
+constexpr int FIRST_CAPACITY = 128;
+constexpr int STRING_BLOCK_BYTES = 4096;
 
 /* The tail of a long spelling's key. No UTF-8 has these bytes. */
-#define LONG_KEY_TAIL PG_UINT32_MAX
+constexpr uint32 LONG_KEY_TAIL = PG_UINT32_MAX;
 
 typedef struct StoredForm
 {
@@ -85,7 +85,7 @@ make_room(FormCache *cache, void *array, uint32 count, uint32 *capacity, Size it
 
     uint32 larger = Max(2 * count, FIRST_CAPACITY);
 
-    array = array == NULL ? MemoryContextAlloc(cache->context, larger * item_size)
+    array = array == nullptr ? MemoryContextAlloc(cache->context, larger * item_size)
                           : repalloc_huge(array, larger * item_size);
     *capacity = larger;
     return array;

@@ -6,10 +6,10 @@
 #include "text/analyzer.h"
 
 /* A spelling up to this long is its own key, so finding it reads one cache line. */
-#define SHORT_SPELLING_BYTES 12
+constexpr int SHORT_SPELLING_BYTES = 12;
 
 /* In Slot.value: the rest is an index of `entries`, not a form's number. */
-#define SLOT_HAS_ENTRY 0x80000000
+constexpr uint32 SLOT_HAS_ENTRY = 0x80000000;
 
 typedef struct SpellingKey
 {

@@ -6,10 +6,10 @@
 
 #include "text/characters.h"
 
-#define ARABIC_TATWEEL 0x0640
-#define ZERO_WIDTH_SPACE 0x200B
-#define FIRST_PICTOGRAPH 0x2600 /* before it are signs that cling to words, such as (R) and TM */
-#define PROLONGED_SOUND_MARK 0x30FC
+constexpr int ARABIC_TATWEEL = 0x0640;
+constexpr int ZERO_WIDTH_SPACE = 0x200B;
+constexpr int FIRST_PICTOGRAPH = 0x2600; /* before it are signs that cling to words, such as (R) and TM */
+constexpr int PROLONGED_SOUND_MARK = 0x30FC;
 
 /* clang-format off */
 #define S CHARACTER_SEPARATOR

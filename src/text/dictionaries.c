@@ -13,13 +13,13 @@ static const int token_types[WORD_TYPES] = {
 };
 
 /* The OID of the parser pg_catalog.default, for which the catalog headers have no name. */
-#define DEFAULT_PARSER 3722
+constexpr int DEFAULT_PARSER = 3722;
 
 Dictionaries
 dictionaries_of(Oid language)
 {
     const TSConfigCacheEntry *configuration = lookup_ts_config_cache(language);
-    Dictionaries dictionaries = {0};
+    Dictionaries dictionaries = {};
 
     if (configuration->prsId != DEFAULT_PARSER &&
         lookup_ts_parser_cache(configuration->prsId)->lextypeOid != F_PRSD_LEXTYPE)
@@ -67,7 +67,7 @@ type_of(Slice word)
 static bool
 is_phrase(const TSLexeme *lexemes)
 {
-    for (; lexemes->lexeme != NULL; lexemes++)
+    for (; lexemes->lexeme != nullptr; lexemes++)
         if (lexemes->flags & TSL_ADDPOS)
             return true;
     return false;
@@ -80,22 +80,22 @@ dictionaries_lexize(const Dictionaries *dictionaries, Slice word)
     ListCell *cell;
 
     /* Folding gave a character that the server's encoding lacks, as it does for a micro sign. */
-    if (input.bytes != word.bytes && memchr(input.bytes, '?', input.length) != NULL)
-        return NULL;
+    if (input.bytes != word.bytes && memchr(input.bytes, '?', input.length) != nullptr)
+        return nullptr;
 
     foreach (cell, dictionaries->chains[type_of(word)])
     {
         TSDictionaryCacheEntry *dictionary = lookup_ts_dictionary_cache(lfirst_oid(cell));
-        DictSubState state = {0};
+        DictSubState state = {};
         const TSLexeme *lexemes = (TSLexeme *) DatumGetPointer(FunctionCall4(
             &dictionary->lexize, PointerGetDatum(dictionary->dictData),
             PointerGetDatum(input.bytes), Int32GetDatum(input.length), PointerGetDatum(&state)));
 
-        if (lexemes == NULL || is_phrase(lexemes))
+        if (lexemes == nullptr || is_phrase(lexemes))
             continue;
-        if (lexemes->lexeme == NULL || !(lexemes->flags & TSL_FILTER))
+        if (lexemes->lexeme == nullptr || !(lexemes->flags & TSL_FILTER))
             return lexemes;
         input = slice_of_string(lexemes->lexeme);
     }
-    return NULL;
+    return nullptr;
 }

@@ -18,7 +18,7 @@ typedef enum WordType
     TYPE_VERSION
 } WordType;
 
-#define WORD_TYPES (TYPE_VERSION + 1)
+constexpr int WORD_TYPES = TYPE_VERSION + 1;
 
 typedef struct Dictionaries
 {

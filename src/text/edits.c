@@ -6,8 +6,8 @@
 #include "text/edits.h"
 
 /* Only the cells within MAX_EDITS of the table's diagonal can hold a distance that matters. */
-#define BAND (2 * MAX_EDITS + 1)
-#define TOO_FAR (MAX_EDITS + 1)
+constexpr int BAND = 2 * MAX_EDITS + 1;
+constexpr int TOO_FAR = MAX_EDITS + 1;
 
 /* Row r is for the candidate's first r characters; cell c for the word's first r + c - MAX_EDITS.
  */
@@ -39,7 +39,7 @@ edits_begin(const char *word, int length, int max_edits)
     for (int at = 0; at < length; matcher->length++)
         U8_NEXT(word, at, length, matcher->word[matcher->length]);
 
-    *first = (Row){0};
+    *first = (Row){};
     for (int cell = 0; cell <= BAND; cell++)
     {
         int taken = cell - MAX_EDITS;

@@ -7,7 +7,7 @@
 
 #include "lib/stringinfo.h"
 
-#define MAX_EDITS 2
+constexpr int MAX_EDITS = 2;
 
 typedef struct EditMatcher EditMatcher;
 

@@ -9,7 +9,7 @@
 
 #include "text/encoding.h"
 
-#define CONVERSION_STEP 4096
+constexpr int CONVERSION_STEP = 4096;
 
 bool
 slice_is_ascii(Slice slice)

@@ -24,7 +24,7 @@
 #include "text/dictionaries.h"
 
 /* Raise this with any change to the rules for splitting or folding. */
-#define RULES_VERSION 1
+constexpr int RULES_VERSION = 1;
 
 /* The options that name a file in tsearch_data, in PostgreSQL's own and contrib's templates. */
 static const struct
@@ -33,8 +33,8 @@ static const struct
     const char *template; /* NULL for any */
     const char *extension;
 } file_options[] = {
-    {"stopwords", NULL, "stop"}, {"synonyms", NULL, "syn"},        {"afffile", NULL, "affix"},
-    {"rules", NULL, "rules"},    {"dictfile", "thesaurus", "ths"}, {"dictfile", NULL, "dict"},
+    {"stopwords", nullptr, "stop"}, {"synonyms", nullptr, "syn"},        {"afffile", nullptr, "affix"},
+    {"rules", nullptr, "rules"},    {"dictfile", "thesaurus", "ths"}, {"dictfile", nullptr, "dict"},
 };
 
 /* Each language's fingerprint, as this backend last saw it. */
@@ -62,7 +62,7 @@ mix_file(uint64 hash, const char *path)
     FILE *file = AllocateFile(path, PG_BINARY_R);
     char block[8192];
 
-    if (file == NULL)
+    if (file == nullptr)
         return hash;
     for (size_t length; (length = fread(block, 1, sizeof(block), file)) > 0;)
         hash = XXH3_64bits_withSeed(block, length, hash);
@@ -85,7 +85,7 @@ mix_option(uint64 hash, const char *template, DefElem *option)
     for (int i = 0; i < lengthof(file_options); i++)
     {
         if (strcmp(option->defname, file_options[i].option) == 0 &&
-            (file_options[i].template == NULL || strcmp(template, file_options[i].template) == 0))
+            (file_options[i].template == nullptr || strcmp(template, file_options[i].template) == 0))
             return mix_file(hash, get_tsearch_config_filename(value, file_options[i].extension));
     }
     return hash;
@@ -158,7 +158,7 @@ last_sighting(Oid language)
 {
     Sighting *sighting;
 
-    for (sighting = sightings; sighting != NULL; sighting = sighting->next)
+    for (sighting = sightings; sighting != nullptr; sighting = sighting->next)
         if (sighting->language == language)
             return sighting;
     sighting = MemoryContextAlloc(TopMemoryContext, sizeof(Sighting));

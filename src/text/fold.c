@@ -10,15 +10,15 @@
 #include "text/fold.h"
 
 /* Normalizing makes at most six UTF-16 units of one byte (U+FDFA). */
-#define MAX_UNITS (MAX_SPELLING_BYTES * 6)
-#define HASH_DIGITS 16
+constexpr int MAX_UNITS = MAX_SPELLING_BYTES * 6;
+constexpr int HASH_DIGITS = 16;
 
-#define CAPITAL_DOTTED_I 0x0130
-#define COMBINING_BREVE 0x0306
-#define COMBINING_DIAERESIS 0x0308
-#define CYRILLIC_I 0x0438
-#define CYRILLIC_U 0x0443
-#define CYRILLIC_DOTTED_I 0x0456
+constexpr int CAPITAL_DOTTED_I = 0x0130;
+constexpr int COMBINING_BREVE = 0x0306;
+constexpr int COMBINING_DIAERESIS = 0x0308;
+constexpr int CYRILLIC_I = 0x0438;
+constexpr int CYRILLIC_U = 0x0443;
+constexpr int CYRILLIC_DOTTED_I = 0x0456;
 
 /* A text in UTF-16. Each step writes to `spare`, which then becomes `units`. */
 typedef struct Buffer
@@ -63,7 +63,7 @@ load(Buffer *buffer, Slice spelling)
     buffer->units = buffer->storage[0];
     buffer->spare = buffer->storage[1];
     u_strFromUTF8WithSub(buffer->units, MAX_UNITS, &buffer->length, spelling.bytes, spelling.length,
-                         0xFFFD, NULL, &status);
+                         0xFFFD, nullptr, &status);
     check_icu(status);
 }
 

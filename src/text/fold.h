@@ -5,7 +5,7 @@
 #include "text/encoding.h"
 
 /* What follows this many bytes of one word is ignored. */
-#define MAX_SPELLING_BYTES 1024
+constexpr int MAX_SPELLING_BYTES = 1024;
 
 /* The results are in the current memory context, and may be empty. */
 

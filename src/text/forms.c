@@ -25,7 +25,7 @@ static Slice
 without_version_mark(Slice word)
 {
     if (word.length > 3 && word.bytes[0] == 'v' && word.bytes[1] >= '0' && word.bytes[1] <= '9' &&
-        memchr(word.bytes, '.', word.length) != NULL)
+        memchr(word.bytes, '.', word.length) != nullptr)
         return (Slice){word.bytes + 1, word.length - 1};
     return word;
 }
@@ -36,12 +36,12 @@ add_terms(WordForms *result, const Dictionaries *dictionaries, Slice word, Slice
 {
     const TSLexeme *lexemes = dictionaries_lexize(dictionaries, without_version_mark(listed));
     bool is_stop_word = result->count > 0 ? result->forms[0].is_stop_word
-                                          : lexemes != NULL && lexemes->lexeme == NULL;
+                                          : lexemes != nullptr && lexemes->lexeme == nullptr;
 
-    for (const TSLexeme *next = lexemes; next != NULL && next->lexeme != NULL; next++)
+    for (const TSLexeme *next = lexemes; next != nullptr && next->lexeme != nullptr; next++)
         add_term(result, word, fold_fully(server_to_utf8(slice_of_string(next->lexeme))),
                  is_stop_word);
-    if (lexemes == NULL || lexemes->lexeme == NULL || result->count == 0)
+    if (lexemes == nullptr || lexemes->lexeme == nullptr || result->count == 0)
         add_term(result, word, without_version_mark(word), is_stop_word);
 }
 

@@ -14,13 +14,13 @@
 #endif
 
 /* A batch ends once it has this many words; the rest of the array is room for one more step. */
-#define BATCH_GOAL 256
-#define BLOCK_BYTES 64
+constexpr int BATCH_GOAL = 256;
+constexpr int BLOCK_BYTES = 64;
 
-#define MAX_NAME_CHARACTERS 4
+constexpr int MAX_NAME_CHARACTERS = 4;
 
 /* The least that a character takes, in the scripts that are written without spaces. */
-#define CHARACTER_BYTES 3
+constexpr int CHARACTER_BYTES = 3;
 
 static_assert(BATCH_GOAL + MAX_BREAK_BYTES / CHARACTER_BYTES <= MAX_BATCH_WORDS,
                  "a step overflows a batch");
@@ -90,8 +90,8 @@ find_word_ends(Slice run, uint32 ends[MAX_BREAK_BYTES])
 
     if (length < run.length)
         U8_SET_CP_START((const uint8 *) run.bytes, 0, length);
-    if (breaker == NULL)
-        breaker = ubrk_open(UBRK_WORD, "", NULL, 0, &status);
+    if (breaker == nullptr)
+        breaker = ubrk_open(UBRK_WORD, "", nullptr, 0, &status);
     check_icu(status);
     utext_openUTF8(&source, run.bytes, length, &status);
     ubrk_setUText(breaker, &source, &status);
@@ -209,7 +209,7 @@ bytes_between(__m256i bytes, char low, char high)
 AVX2_FUNCTION static inline BlockMasks
 classify_block(const char *block)
 {
-    BlockMasks masks = {0};
+    BlockMasks masks = {};
 
     for (int half = 0; half < BLOCK_BYTES; half += sizeof(__m256i))
     {
@@ -236,7 +236,7 @@ split_block(Splitter *splitter)
     const uint64 last_byte = UINT64CONST(1) << (BLOCK_BYTES - 1);
     uint32 base = splitter->at;
     const char *block = splitter->text.bytes + base;
-    char padded[BLOCK_BYTES] = {0};
+    char padded[BLOCK_BYTES] = {};
 
     if (splitter->text.length - base < BLOCK_BYTES)
         block = memcpy(padded, block, splitter->text.length - base);

@@ -5,8 +5,8 @@
 #include "text/encoding.h"
 
 /* The most words in one batch, and the most bytes given to ICU's dictionaries at once. */
-#define MAX_BATCH_WORDS 768
-#define MAX_BREAK_BYTES 1500
+constexpr int MAX_BATCH_WORDS = 768;
+constexpr int MAX_BREAK_BYTES = 1500;
 
 typedef enum WordKind
 {
