@@ -24,21 +24,21 @@
 #if PG_VERSION_NUM < 160000
 #include "nodes/nodeFuncs.h"
 
-#define AS_CALLBACK(result, function) ((result (*)()) (pg_funcptr_t) (function))
-#define expression_tree_walker(node, walker, context) \
+#define AS_CALLBACK(result, function) ((result (*)())(pg_funcptr_t) (function))
+#define expression_tree_walker(node, walker, context)                                              \
     expression_tree_walker(node, AS_CALLBACK(bool, walker), context)
-#define expression_tree_mutator(node, mutator, context) \
+#define expression_tree_mutator(node, mutator, context)                                            \
     expression_tree_mutator(node, AS_CALLBACK(Node *, mutator), context)
-#define query_tree_walker(query, walker, context, flags) \
+#define query_tree_walker(query, walker, context, flags)                                           \
     query_tree_walker(query, AS_CALLBACK(bool, walker), context, flags)
-#define query_tree_mutator(query, mutator, context, flags) \
+#define query_tree_mutator(query, mutator, context, flags)                                         \
     query_tree_mutator(query, AS_CALLBACK(Node *, mutator), context, flags)
 #endif
 
 #if PG_VERSION_NUM < 170000
 /* Declares `item` as each pointer of the list in turn. The outer loop only gives it a scope. */
 #define foreach_ptr(type, item, list)                                                              \
-    for (type *item = nullptr, **item##__once = &item; item##__once; item##__once = nullptr)             \
+    for (type *item = nullptr, **item##__once = &item; item##__once; item##__once = nullptr)       \
         for (ForEachState item##__state = {(list), 0};                                             \
              item##__state.i < list_length(item##__state.l) &&                                     \
              (item = list_nth(item##__state.l, item##__state.i), true);                            \
@@ -63,7 +63,8 @@
 #define MAY_EXECUTE(function) (pg_proc_aclcheck(function, GetUserId(), ACL_EXECUTE) == ACLCHECK_OK)
 #define MAY_USE_SCHEMA(schema)                                                                     \
     (pg_namespace_aclcheck(schema, GetUserId(), ACL_USAGE) == ACLCHECK_OK)
-#define NEXT_SORTED_DATUM(sort, value, is_null) tuplesort_getdatum(sort, true, value, is_null, nullptr)
+#define NEXT_SORTED_DATUM(sort, value, is_null)                                                    \
+    tuplesort_getdatum(sort, true, value, is_null, nullptr)
 #define SLOT_IS_INVALIDATED(slot) XLogRecPtrIsInvalid((slot).restart_lsn)
 #endif
 

@@ -25,7 +25,8 @@ _PG_init(void)
                              PGC_USERSET, 0, nullptr, nullptr, nullptr);
     DefineCustomIntVariable("sync_index.max_queue_size", "Sets the size of a domain's queue.",
                             "A queue that would grow larger becomes one rescan.", &queue_max_size,
-                            64 * 1024, 16, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB, nullptr, nullptr, nullptr);
+                            64 * 1024, 16, MAX_KILOBYTES, PGC_SUSET, GUC_UNIT_KB, nullptr, nullptr,
+                            nullptr);
     MarkGUCPrefixReserved("sync_index");
     worker_set_up();
 }

@@ -283,7 +283,8 @@ listeners_of(const Collector *collector, Relation relation)
     Oid oid = RelationGetRelid(relation);
 
     /* A client that reads the slot by hand has no collector, and gets nothing. */
-    WatchedTable *table = collector ? hash_search(collector->tables, &oid, HASH_FIND, nullptr) : nullptr;
+    WatchedTable *table =
+        collector ? hash_search(collector->tables, &oid, HASH_FIND, nullptr) : nullptr;
 
     return table ? table->listeners : NIL;
 }

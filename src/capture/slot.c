@@ -276,8 +276,8 @@ static XLogRecPtr
 read_wal(XLogRecPtr start, XLogRecPtr end, Collector *collector)
 {
     ResourceOwner owner = CurrentResourceOwner;
-    LogicalDecodingContext *decoding =
-        CreateDecodingContext(start, NIL, collector == nullptr, WAL_READER, nullptr, nullptr, nullptr);
+    LogicalDecodingContext *decoding = CreateDecodingContext(start, NIL, collector == nullptr,
+                                                             WAL_READER, nullptr, nullptr, nullptr);
 
     decoding->output_plugin_private = collector;
     XLogBeginRead(decoding->reader, MyReplicationSlot->data.restart_lsn);

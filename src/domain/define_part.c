@@ -292,8 +292,8 @@ sync_index_add_source(PG_FUNCTION_ARGS)
     const Row *arguments = row_of_arguments(fcinfo);
     Domain *domain = domain_lock(row_text(arguments, "domain"), false);
 
-    define_part(domain, part_of_arguments(arguments, relation_argument(fcinfo, arguments, 1)), nullptr,
-                arguments);
+    define_part(domain, part_of_arguments(arguments, relation_argument(fcinfo, arguments, 1)),
+                nullptr, arguments);
     PG_RETURN_VOID();
 }
 

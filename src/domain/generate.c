@@ -154,8 +154,9 @@ add_chain_joins(Statement *statement, const PartPlan *plan, const char *guard)
     }
     add_chain_joins(statement, plan->parent, guard);
 
-    const char *filter = filter_sql(
-        statement, plan, guard ? psprintf("(%s) AND %s", plan->part->sql[JOIN_ON], guard) : nullptr);
+    const char *filter =
+        filter_sql(statement, plan,
+                   guard ? psprintf("(%s) AND %s", plan->part->sql[JOIN_ON], guard) : nullptr);
 
     statement_add(statement, " JOIN %s ON (%s) AND %s", relation_sql(plan->part),
                   plan->part->sql[JOIN_ON], filter);

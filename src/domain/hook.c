@@ -33,7 +33,8 @@ Oid
 hook_function(Hook hook, const char *name)
 {
     /* The name may come with its argument types, which add nothing. */
-    const char *types = name[strlen(name) - (name[0] != '\0')] == ')' ? strrchr(name, '(') : nullptr;
+    const char *types =
+        name[strlen(name) - (name[0] != '\0')] == ')' ? strrchr(name, '(') : nullptr;
     Oid function =
         find_function(hook, parse_qualified_name(types ? pnstrdup(name, types - name) : name));
 

@@ -91,8 +91,8 @@ is_subscribed(Oid relation)
         ScanKeyInit(&key, Anum_pg_subscription_rel_srrelid, BTEqualStrategyNumber, F_OIDEQ,
                     ObjectIdGetDatum(list_nth_oid(relations, i)));
 
-        SysScanDesc scan =
-            systable_beginscan(catalog, SubscriptionRelSrrelidSrsubidIndexId, true, nullptr, 1, &key);
+        SysScanDesc scan = systable_beginscan(catalog, SubscriptionRelSrrelidSrsubidIndexId, true,
+                                              nullptr, 1, &key);
 
         found |= systable_getnext(scan) != nullptr;
         systable_endscan(scan);

@@ -165,7 +165,8 @@ dependents_keep_lost(Exchange *exchange, Keyed *doomed)
     local_journal_now(exchange, doomed);
     foreach_ptr (Entry, entry, before)
     {
-        const Entry *after = entry ? journal_entry(journal_by_guid(exchange, &entry->guid)) : nullptr;
+        const Entry *after =
+            entry ? journal_entry(journal_by_guid(exchange, &entry->guid)) : nullptr;
 
         if (after && after->is_deleted)
             conflict_keep(exchange, exchange_table(exchange, entry->source), entry, after);

@@ -8,7 +8,8 @@
 static char *
 string_of(const JsonbValue *value)
 {
-    return value->type == jbvString ? pnstrdup(value->val.string.val, value->val.string.len) : nullptr;
+    return value->type == jbvString ? pnstrdup(value->val.string.val, value->val.string.len)
+                                    : nullptr;
 }
 
 static Members
@@ -188,7 +189,8 @@ members_agree(const Members *left, const Members *right)
         const char *value = left->items[i].value;
         const Member *other = members_find(right, left->items[i].name);
 
-        if (other && (value && other->value ? strcmp(value, other->value) : value != other->value))
+        if (other &&
+            (value && other->value ? strcmp(value, other->value) != 0 : value != other->value))
             return false;
     }
     return true;

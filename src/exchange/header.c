@@ -79,7 +79,8 @@ header_parse(Jsonb *line)
                 errmsg("the sync set has format %lld, and this version reads format %d",
                        (long long) format, SET_FORMAT),
                 errhint("Install the version of sync_index that exported it."));
-    if (origin == nullptr || origin->type != jbvString || origin->val.string.len != GUID_TEXT_LENGTH ||
+    if (origin == nullptr || origin->type != jbvString ||
+        origin->val.string.len != GUID_TEXT_LENGTH ||
         !guid_parse(origin->val.string.val, &header->history.origin))
         refuse_set("the header of the sync set has no valid \"origin\"");
     header->since = whole_number(member(line, "since"), "since");

@@ -53,7 +53,8 @@ note_held(Row *row, void *context)
 static void
 add_chain(Knot *knot, const Guid *guid)
 {
-    for (const Guid *cause; guid && !hash_search(knot->guids, guid, HASH_FIND, nullptr); guid = cause)
+    for (const Guid *cause; guid && !hash_search(knot->guids, guid, HASH_FIND, nullptr);
+         guid = cause)
     {
         cause = cause_of(waiting_find(knot->exchange, guid));
         if (cause == nullptr || list_length(knot->members) > MAX_KNOT_ROWS)

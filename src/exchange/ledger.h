@@ -18,7 +18,7 @@ typedef struct LedgerRange
     bool is_after; /* the last column is greater than its value instead */
 } LedgerRange;
 
-#define WHOLE_LEDGER ((LedgerRange){})
+#define WHOLE_LEDGER ((LedgerRange) {})
 
 /* The row and the current memory context last for the call. It may delete the row, and no more. */
 typedef void (*LedgerVisitor)(Row *row, void *context);

@@ -113,7 +113,8 @@ moves_follow(Exchange *exchange, Table *table, Capture *capture)
 
     MemoryContext caller = MemoryContextSwitchTo(gathering.memory);
 
-    for (; (move = byte_sort_next(gathering.moves)) != nullptr; MemoryContextReset(gathering.memory))
+    for (; (move = byte_sort_next(gathering.moves)) != nullptr;
+         MemoryContextReset(gathering.memory))
         has_moved |= follow(exchange, table, move);
     MemoryContextSwitchTo(caller);
     MemoryContextDelete(gathering.memory);

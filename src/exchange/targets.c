@@ -62,8 +62,9 @@ take_values(TupleTableSlot *row, void *context)
     const Reference *reference = lookup->reference;
     const Table *table = reference->target;
     Key key;
-    Target *target =
-        key_of_row(table->plan->key, row, 0, &key) ? keyed_find(&lookup->unread, table, key) : nullptr;
+    Target *target = key_of_row(table->plan->key, row, 0, &key)
+                         ? keyed_find(&lookup->unread, table, key)
+                         : nullptr;
 
     if (target == nullptr || memchr(row->tts_isnull + table->key_count, 1, reference->count))
         return;

@@ -90,13 +90,13 @@ extern Key batch_keep(Batch *batch, Key bytes);
 static inline SortedKey
 sorted_key(Key key, uint32 number)
 {
-    return (SortedKey){key_abbreviation(key), key.bytes, key.length, number};
+    return (SortedKey) {key_abbreviation(key), key.bytes, key.length, number};
 }
 
 static inline Key
 key_of_sorted(const SortedKey *sorted)
 {
-    return (Key){sorted->bytes, sorted->length};
+    return (Key) {sorted->bytes, sorted->length};
 }
 
 /* A key that fits in its abbreviation is not read again. */

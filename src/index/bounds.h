@@ -36,8 +36,8 @@ bound_factors(float reference_length, float mean_length)
     float ratio = reference_length / mean_length;
 
     if (ratio <= 1)
-        return (BoundFactors){ratio, (1 - ratio) * (1 - BM25_B), 0};
-    return (BoundFactors){1, 0, BM25_B * (ratio - 1) / reference_length};
+        return (BoundFactors) {ratio, (1 - ratio) * (1 - BM25_B), 0};
+    return (BoundFactors) {1, 0, BM25_B * (ratio - 1) / reference_length};
 }
 
 static inline float

@@ -101,7 +101,7 @@ append64(StringInfo buffer, uint64 value)
 static inline Key
 buffer_key(const StringInfoData *buffer)
 {
-    return (Key){buffer->data, buffer->len};
+    return (Key) {buffer->data, buffer->len};
 }
 
 static inline Key
@@ -112,7 +112,7 @@ key_copy(Key key)
     if (key.length > 0)
         memcpy(bytes, key.bytes, key.length);
     bytes[key.length] = '\0';
-    return (Key){bytes, key.length};
+    return (Key) {bytes, key.length};
 }
 
 /* The number of leading bytes that two keys have in common. */

@@ -102,12 +102,12 @@ column_entries(const Column *column, uint32 document)
     {
         uint32 slot = column_slot(column, document);
 
-        return (ColumnEntry){0, slot > 0, slot - 1, OWN_ROW};
+        return (ColumnEntry) {0, slot > 0, slot - 1, OWN_ROW};
     }
     if (index >= column->slot_count)
-        return (ColumnEntry){};
-    return (ColumnEntry){index == 0 ? 0 : array_number(&column->slots, index - 1, sizeof(uint32)),
-                         array_number(&column->slots, index, sizeof(uint32)), 0, OWN_ROW};
+        return (ColumnEntry) {};
+    return (ColumnEntry) {index == 0 ? 0 : array_number(&column->slots, index - 1, sizeof(uint32)),
+                          array_number(&column->slots, index, sizeof(uint32)), 0, OWN_ROW};
 }
 
 static inline bool

@@ -23,8 +23,8 @@ enum
 constexpr uint32 POWER_BIAS = 0x80000000;
 constexpr Size HEADER_BYTES = 1 + sizeof(uint32);
 
-static const char *const class_texts[CLASS_COUNT] = {"-Infinity", nullptr,       "0",
-                                                     nullptr,        "Infinity", "NaN"};
+static const char *const class_texts[CLASS_COUNT] = {"-Infinity", nullptr,    "0",
+                                                     nullptr,     "Infinity", "NaN"};
 
 static void
 invert_if_negative(char *bytes, size_t length)

@@ -8,7 +8,7 @@ constexpr int HEADER_BYTES = 8;
 constexpr int ENTRY_BYTES = 40;
 
 static_assert(HEADER_BYTES + MAX_SEGMENTS * ENTRY_BYTES <= CHUNK_BYTES,
-                 "the manifest must fit in a chunk");
+              "the manifest must fit in a chunk");
 
 static SegmentInfo
 parse_entry(const uint8 *entry)

@@ -81,9 +81,9 @@ postings_skip_entry(const Postings *postings, uint32 block)
                                        postings->entry.postings + (uint64) block * SKIP_ENTRY_BYTES,
                                        SKIP_ENTRY_BYTES);
 
-    return (SkipEntry){load32(entry),
-                       {load16(entry + 4), load16(entry + 6), load16(entry + 8)},
-                       load64(entry + 8) >> 16};
+    return (SkipEntry) {load32(entry),
+                        {load16(entry + 4), load16(entry + 6), load16(entry + 8)},
+                        load64(entry + 8) >> 16};
 }
 
 /* Moves to the first later block that reaches `target`, without reading it. */

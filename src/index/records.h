@@ -100,7 +100,7 @@ records_payload(const RecordCursor *cursor)
 {
     uint32 length = cursor->payload_end - cursor->payload;
 
-    return (Key){(const char *) segment_bytes(cursor->segment, cursor->payload, length), length};
+    return (Key) {(const char *) segment_bytes(cursor->segment, cursor->payload, length), length};
 }
 
 /* Walks several sorted lists as one. */

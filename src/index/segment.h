@@ -108,7 +108,7 @@ segment_read_varint(Segment *segment, uint64 *offset)
 static inline Array
 segment_array(Segment *segment, uint64 offset, uint64 length)
 {
-    return (Array){segment, offset, length, page_cache_tag(segment->info.id, offset)};
+    return (Array) {segment, offset, length, page_cache_tag(segment->info.id, offset)};
 }
 
 extern const uint8 *array_fetch(const Array *array, uint64 byte);

@@ -40,10 +40,9 @@ typedef struct ChunkRow
     char data[FLEXIBLE_ARRAY_MEMBER]; /* a bytea */
 } ChunkRow;
 
-static_assert(MAXALIGN(SizeofHeapTupleHeader) + offsetof(ChunkRow, data) + VARHDRSZ +
-                         CHUNK_BYTES <=
-                     MaxHeapTupleSize,
-                 "a chunk must fit in a page");
+static_assert(MAXALIGN(SizeofHeapTupleHeader) + offsetof(ChunkRow, data) + VARHDRSZ + CHUNK_BYTES <=
+                  MaxHeapTupleSize,
+              "a chunk must fit in a page");
 
 /* PostgreSQL tracks a backend's pins in a hash table once it has more than eight. */
 constexpr int FEW_PINS = 4;

@@ -84,6 +84,7 @@ extern void store_remove_all(Store *store);
 /* Never 0, and never given before: no rollback or restore brings one back. */
 extern uint64 store_random_id(void);
 
-[[noreturn]] extern void store_report_damage(const Store *store, uint64 segment, const char *problem);
+[[noreturn]] extern void store_report_damage(const Store *store, uint64 segment,
+                                             const char *problem);
 
 #endif

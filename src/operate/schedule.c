@@ -117,7 +117,7 @@ refuse_without_pg_cron(const Domain *domain, const char *schedule)
                         home, quote_literal_cstr(job_name(domain)), quote_literal_cstr(schedule),
                         quote_literal_cstr(job_command(domain)), quote_literal_cstr(here),
                         quote_literal_cstr(domain->name),
-                        (long long) (2 * schedule_longest_gap(schedule) / USECS_PER_MINUTE + 1));
+                        2LL * schedule_longest_gap(schedule) / USECS_PER_MINUTE + 1);
     ereport(ERROR, errcode(ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE),
             errmsg("pg_cron is not installed in this database"), errhint("%s", hint));
 }

@@ -77,9 +77,9 @@ follows_wal(const List *sources)
 {
     foreach_ptr (SourceRun, source, sources)
         foreach_ptr (PartPlan, plan, source->plans)
-            if (plan->watch == nullptr || plan->watch->generation == 0 || plan->part->sql[PRE_SQL] ||
-                plan->part->sql[DELETED_QUERY] || plan->part->columns[VALID_TIME] ||
-                plan->part->columns[TRANSACTION_TIME])
+            if (plan->watch == nullptr || plan->watch->generation == 0 ||
+                plan->part->sql[PRE_SQL] || plan->part->sql[DELETED_QUERY] ||
+                plan->part->columns[VALID_TIME] || plan->part->columns[TRANSACTION_TIME])
                 return false;
     return true;
 }

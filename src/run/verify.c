@@ -91,7 +91,8 @@ compare_sources(void *context)
     Run *run = &report->run;
 
     tuplestore_clear(report->rows->setResult);
-    run->writer = index_writer_begin(run->domain->id, nullptr, (Size) maintenance_work_mem * 1024 / 2);
+    run->writer =
+        index_writer_begin(run->domain->id, nullptr, (Size) maintenance_work_mem * 1024 / 2);
     foreach_ptr (SourceRun, source, report->sources)
     {
         const Part *part = source_definition(source);

@@ -140,7 +140,8 @@ wary_fetch(const SourceRun *source, const Key *keys, int count, DocumentVisitor 
         AllocSetContextCreate(CurrentMemoryContext, "sync_index fetch", ALLOCSET_DEFAULT_SIZES);
     MemoryContext caller = MemoryContextSwitchTo(memory);
     Probe work = {source, {SELECT_KEYS, keys, count}};
-    ErrorData *error = source_root(source)->plan->is_wary ? attempt_and_undo(probe, &work) : nullptr;
+    ErrorData *error =
+        source_root(source)->plan->is_wary ? attempt_and_undo(probe, &work) : nullptr;
 
     if (error == nullptr)
         fetch_documents(source, &work.selection, visit, context);

@@ -27,7 +27,7 @@ extern Weighing gather_weigh(View *view, Postings *postings, const FoundTerm *fo
 static inline Key
 term_of_form(const Form *form)
 {
-    return (Key){form->term, form->term_length};
+    return (Key) {form->term, form->term_length};
 }
 
 #endif

@@ -266,7 +266,8 @@ take_batch(Finder *finder, const Splitter *splitter, uint32 position)
         position += word.kind != WORD_PAIR;
         for (uint32 form = forms[i].first; form < forms[i].first + forms[i].count; form++)
         {
-            const uint64 *slots = finder->may_fit[tags[form]] ? slots_of_form(finder, form) : nullptr;
+            const uint64 *slots =
+                finder->may_fit[tags[form]] ? slots_of_form(finder, form) : nullptr;
 
             if (slots == nullptr)
                 continue;

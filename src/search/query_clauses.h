@@ -19,7 +19,7 @@ typedef struct Item
     Role role;
 } Item;
 
-#define NO_ITEM ((Item){nullptr, ROLE_FILLER})
+#define NO_ITEM ((Item) {nullptr, ROLE_FILLER})
 
 /* Items side by side, by role. */
 typedef struct ItemList

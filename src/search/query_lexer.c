@@ -237,7 +237,8 @@ lex_step(Lexer *lexer)
 
         lexer->open_groups -= closes;
         lexer->at = next.end;
-        lex_after_closing(lexer, closes ? add_lexeme(lexer, LEXEME_CLOSE, start, next.end) : nullptr);
+        lex_after_closing(lexer,
+                          closes ? add_lexeme(lexer, LEXEME_CLOSE, start, next.end) : nullptr);
     }
     else if (is_sign(lexer, next))
         add_lexeme(lexer, next.code == '+' ? LEXEME_PLUS : LEXEME_MINUS, start,

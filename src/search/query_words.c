@@ -254,7 +254,7 @@ is_address(Slice text)
 
     return memchr(text.bytes, '@', text.length) != nullptr ||
            (slash != nullptr && (slash == text.bytes || memchr(text.bytes, '.', text.length - 1) ||
-                              memchr(text.bytes, ':', slash - text.bytes)));
+                                 memchr(text.bytes, ':', slash - text.bytes)));
 }
 
 /* Whether a word and the next are one name, as in acme.example, ABC-123 or x-ray. */

@@ -25,13 +25,13 @@ typedef struct Form
 static inline Slice
 form_word(const Form *form)
 {
-    return (Slice){form->word, form->word_length};
+    return (Slice) {form->word, form->word_length};
 }
 
 static inline Slice
 form_term(const Form *form)
 {
-    return (Slice){form->term, form->term_length};
+    return (Slice) {form->term, form->term_length};
 }
 
 /* Forms with different tags have different terms. */

@@ -86,7 +86,7 @@ make_room(FormCache *cache, void *array, uint32 count, uint32 *capacity, Size it
     uint32 larger = Max(2 * count, FIRST_CAPACITY);
 
     array = array == nullptr ? MemoryContextAlloc(cache->context, larger * item_size)
-                          : repalloc_huge(array, larger * item_size);
+                             : repalloc_huge(array, larger * item_size);
     *capacity = larger;
     return array;
 }
@@ -121,8 +121,8 @@ add_form(FormCache *cache, const Form *form)
     memcpy(stored->bytes, form->word, form->word_length);
     memcpy(stored->bytes + stored->term_offset, form->term, form->term_length);
 
-    cache->forms =
-        make_room(cache, cache->forms, cache->form_count, &cache->form_capacity, sizeof(stored));
+    cache->forms = make_room(cache, cache->forms, cache->form_count, &cache->form_capacity,
+                             sizeof(*cache->forms));
     cache->tags =
         make_room(cache, cache->tags, cache->form_count, &cache->tag_capacity, sizeof(uint8));
     cache->tags[cache->form_count] = form_tag(form);

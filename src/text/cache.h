@@ -105,7 +105,7 @@ cache_key(const FormCache *cache, Slice spelling, size_t readable)
     memcpy(&tail_mask, mask + sizeof(head), sizeof(tail));
     head = lower_ascii_bytes(head) & head_mask;
     tail = lower_ascii_bytes(tail) & tail_mask;
-    return (SpellingKey){head, tail, cache_hash(cache, head, tail)};
+    return (SpellingKey) {head, tail, cache_hash(cache, head, tail)};
 }
 
 static inline void
@@ -125,7 +125,7 @@ cache_find(const FormCache *cache, SpellingKey key, Slice spelling, FormRange *f
         {
             if (likely(!(slot->value & SLOT_HAS_ENTRY)))
             {
-                *forms = (FormRange){slot->value, 1};
+                *forms = (FormRange) {slot->value, 1};
                 return true;
             }
 

@@ -38,13 +38,13 @@ static inline Character
 character_at(Slice text, uint32 at)
 {
     if (at >= text.length)
-        return (Character){U_SENTINEL, at, CHARACTER_SEPARATOR};
+        return (Character) {U_SENTINEL, at, CHARACTER_SEPARATOR};
 
     uint8 byte = text.bytes[at];
 
     if (IS_HIGHBIT_SET(byte))
         return wide_character_at(text, at);
-    return (Character){byte, at + 1, ascii_classes[byte]};
+    return (Character) {byte, at + 1, ascii_classes[byte]};
 }
 
 extern bool character_is_space(UChar32 code);

@@ -30,7 +30,7 @@ slices_are_equal(Slice a, Slice b)
 static inline Slice
 slice_of_string(const char *string)
 {
-    return (Slice){string, strlen(string)};
+    return (Slice) {string, strlen(string)};
 }
 
 #endif

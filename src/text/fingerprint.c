@@ -33,7 +33,7 @@ static const struct
     const char *template; /* NULL for any */
     const char *extension;
 } file_options[] = {
-    {"stopwords", nullptr, "stop"}, {"synonyms", nullptr, "syn"},        {"afffile", nullptr, "affix"},
+    {"stopwords", nullptr, "stop"}, {"synonyms", nullptr, "syn"},     {"afffile", nullptr, "affix"},
     {"rules", nullptr, "rules"},    {"dictfile", "thesaurus", "ths"}, {"dictfile", nullptr, "dict"},
 };
 
@@ -85,7 +85,8 @@ mix_option(uint64 hash, const char *template, DefElem *option)
     for (int i = 0; i < lengthof(file_options); i++)
     {
         if (strcmp(option->defname, file_options[i].option) == 0 &&
-            (file_options[i].template == nullptr || strcmp(template, file_options[i].template) == 0))
+            (file_options[i].template == nullptr ||
+             strcmp(template, file_options[i].template) == 0))
             return mix_file(hash, get_tsearch_config_filename(value, file_options[i].extension));
     }
     return hash;

@@ -23,7 +23,7 @@ constexpr int MAX_NAME_CHARACTERS = 4;
 constexpr int CHARACTER_BYTES = 3;
 
 static_assert(BATCH_GOAL + MAX_BREAK_BYTES / CHARACTER_BYTES <= MAX_BATCH_WORDS,
-                 "a step overflows a batch");
+              "a step overflows a batch");
 
 static inline void
 add_word(Splitter *splitter, uint32 start, uint32 end, WordKind kind)

@@ -55,7 +55,7 @@ word_end(Word word)
 static inline Slice
 word_spelling(Slice text, Word word)
 {
-    return (Slice){text.bytes + word.start, word.length};
+    return (Slice) {text.bytes + word.start, word.length};
 }
 
 #endif
