@@ -2,7 +2,7 @@
 
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,23 +16,36 @@ ADD_GIN = """
     CREATE INDEX ranked_words ON ranked USING gin (words)"""
 
 
-def run_lucene(corpus: Path, queries: Path, runs: int, **properties: object) -> Figures:
+def best_of(runs: list[Figures]) -> Figures:
+    return {name: min(run[name] for run in runs) for name in runs[0]}
+
+
+def run_lucene(corpus: Path, queries: Path, **properties: object) -> Figures:
     class_path = ":".join(str(max(Path("/usr/share/java").glob(jar))) for jar in JARS)
     program = Path(__file__).with_name("LuceneBench.java")
     java = ["java", *(f"-D{name}={value}" for name, value in properties.items())]
-    best: Figures = {}
-    for _ in range(runs):
-        with tempfile.TemporaryDirectory() as folder:
-            output = subprocess.check_output(
-                [*java, "-cp", class_path, program, corpus, queries, folder], text=True
-            )
-        for name, value in map(str.split, output.splitlines()):
-            best[name] = min(float(value), best.get(name, float("inf")))
-    return best
+    with tempfile.TemporaryDirectory() as folder:
+        output = subprocess.check_output(
+            [*java, "-cp", class_path, program, corpus, queries, folder], text=True
+        )
+    return {name: float(value) for name, value in map(str.split, output.splitlines())}
 
 
 def lucene(bench: Workbench) -> Figures:
-    return run_lucene(bench.corpus, bench.queries, bench.runs)
+    return best_of([run_lucene(bench.corpus, bench.queries) for _ in range(bench.runs)])
+
+
+def in_turn_with_lucene(bench: Workbench, timer: Callable[[], Figures]) -> tuple[Figures, Figures]:
+    """Our best figures and Lucene's. Taking turns, both meet the machine's slow spells alike."""
+    ours: list[Figures] = []
+
+    def take_turn() -> Figures:
+        theirs = run_lucene(bench.corpus, bench.queries)
+        ours.append(timer())
+        return theirs
+
+    theirs = bench.peer("turns", lambda _: best_of([take_turn() for _ in range(bench.runs)]))
+    return best_of(ours or [timer() for _ in range(bench.runs)]), theirs
 
 
 @contextmanager
@@ -71,8 +84,17 @@ def gin(bench: Workbench) -> Figures:
         }
 
 
-def compare(bench: Workbench, name: str, ours: float, unit: str, key: str, goal: float) -> None:
+def compare(
+    bench: Workbench,
+    name: str,
+    ours: float,
+    unit: str,
+    key: str,
+    goal: float,
+    rival: Figures | None = None,
+) -> None:
     """Reports a time against Lucene's, which has a goal, and GIN's."""
-    bench.report.faster(name, ours, unit, "Lucene", bench.peer("lucene", lucene).get(key), goal)
+    rival = rival or bench.peer("lucene", lucene)
+    bench.report.faster(name, ours, unit, "Lucene", rival.get(key), goal)
     if theirs := bench.peer("gin", gin).get(key):
         bench.report.faster("", ours, unit, "GIN + ts_rank", theirs)

@@ -25,7 +25,7 @@ def compare(bench: Workbench, case: str, ours: Figures, theirs: Figures) -> None
 
 def lucene(bench: Workbench, case: str, corpus: Path, queries: Path, **options: object) -> Figures:
     name = "lucene-" + case.replace(" ", "-")
-    return bench.peer(name, lambda _: peers.run_lucene(corpus, queries, 1, **options))
+    return bench.peer(name, lambda _: peers.run_lucene(corpus, queries, **options))
 
 
 def build_and_search(bench: Workbench, queries: Path) -> Figures:
