@@ -92,10 +92,12 @@ class Workbench:
 
     def statement_microseconds(self, statements: list[str], passes: int = PASSES) -> list[float]:
         """Each `SELECT count(*) FROM statement`'s best time, less that of a trivial one."""
-        timer = "SELECT best_microseconds(%s, %s)"
-        overhead = min(self.db.value(timer, ["generate_series(1, 10)"] * 100, PASSES))
-        self.db.send(timer, statements, passes)
-        return [best - overhead for best in self.db.result(patience=3600)[0][0]]
+        # It runs in the same passes, and again alone: timed in a slow spell, it would flatter.
+        timer, trivial = "SELECT best_microseconds(%s, %s)", ["generate_series(1, 10)"] * 100
+        self.db.send(timer, statements + trivial, passes)
+        times = self.db.result(patience=3600)[0][0]
+        overhead = min(times[len(statements) :] + self.db.value(timer, trivial, PASSES))
+        return [best - overhead for best in times[: len(statements)]]
 
     def mean_microseconds(self, statements: list[str]) -> float:
         """The same for statements of any cost: slow ones get fewer passes."""
