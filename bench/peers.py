@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from workbench import Figures, Workbench, literal
+from workbench import Figures, Workbench, best_of, literal
 
 UPDATED_ROWS = 20_000  # as in LuceneBench.java
 GIN_PASSES = 3
@@ -14,10 +14,6 @@ JARS = ["lucene-core-8*.jar", "lucene-analyzers-common-8*.jar"]
 ADD_GIN = """
     ALTER TABLE ranked ADD words tsvector GENERATED ALWAYS AS (to_tsvector('english', body)) STORED;
     CREATE INDEX ranked_words ON ranked USING gin (words)"""
-
-
-def best_of(runs: list[Figures]) -> Figures:
-    return {name: min(run[name] for run in runs) for name in runs[0]}
 
 
 def run_lucene(corpus: Path, queries: Path, **properties: object) -> Figures:

@@ -16,6 +16,10 @@ SECONDS_PER_MEAN = 0.5
 SECONDS_NOT_REPEATED = 5
 
 
+def best_of(runs: list[Figures]) -> Figures:
+    return {name: min(run[name] for run in runs) for name in runs[0]}
+
+
 def literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
@@ -126,13 +130,15 @@ class Workbench:
         """The mean time of each class of query. `call` turns a class and words into SQL."""
         queries = self.query_list(file)
         statements = [call(kind, words) for kind, words in queries]
-        best: Figures = {}
-        for _ in range(runs or self.runs):
+
+        def run() -> Figures:
             times = self.statement_microseconds(statements, passes)
-            for kind in dict.fromkeys(kind for kind, _ in queries):
-                mean = statistics.mean(t for t, query in zip(times, queries) if query[0] == kind)
-                best[kind] = min(mean, best.get(kind, mean))
-        return best
+            return {
+                kind: statistics.mean(t for t, query in zip(times, queries) if query[0] == kind)
+                for kind in dict.fromkeys(kind for kind, _ in queries)
+            }
+
+        return best_of([run() for _ in range(runs or self.runs)])
 
     @contextmanager
     def copy(self, name: str, query: str = "TABLE corpus") -> Iterator[None]:
