@@ -8,9 +8,10 @@
 
 constexpr int ARABIC_TATWEEL = 0x0640;
 constexpr int ZERO_WIDTH_SPACE = 0x200B;
-constexpr int FIRST_PICTOGRAPH =
-    0x2600; /* before it are signs that cling to words, such as (R) and TM */
 constexpr int PROLONGED_SOUND_MARK = 0x30FC;
+
+/* Before it are signs that cling to words, such as (R) and TM. */
+constexpr int FIRST_PICTOGRAPH = 0x2600;
 
 /* clang-format off */
 #define S CHARACTER_SEPARATOR
