@@ -2,6 +2,7 @@
 
 #include "miscadmin.h"
 
+#include "compat.h"
 #include "index/deletes.h"
 #include "index/remote.h"
 #include "index/tiers.h"

@@ -7,7 +7,6 @@
 #include "utils/resowner.h"
 #include "utils/snapshot.h"
 
-#include "compat.h"
 #include "index/bytes.h"
 
 /* With the other columns, this fills an 8 kB page. */

@@ -2,7 +2,6 @@
 #ifndef SYNC_INDEX_RUN_FETCH_H
 #define SYNC_INDEX_RUN_FETCH_H
 
-#include "compat.h"
 #include "domain/generate.h"
 #include "run/run.h"
 

@@ -2,6 +2,7 @@
 
 #include "utils/memutils.h"
 
+#include "compat.h"
 #include "run/set_aside.h"
 #include "run/wary.h"
 

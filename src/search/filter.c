@@ -2,6 +2,7 @@
 
 #include "miscadmin.h"
 
+#include "compat.h"
 #include "search/filter.h"
 
 /* Conditions are tested on this many hits at a time. */

@@ -6,6 +6,7 @@
 #include "nodes/supportnodes.h"
 #include "optimizer/optimizer.h"
 
+#include "compat.h"
 #include "search/request.h"
 
 /* For top => NULL, as for any function that returns a set. */

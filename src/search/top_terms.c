@@ -8,6 +8,7 @@
 
 #include "miscadmin.h"
 
+#include "compat.h"
 #include "search/best_words.h"
 #include "search/census.h"
 #include "search/gather.h"
