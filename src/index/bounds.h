@@ -22,6 +22,20 @@ typedef struct BlockBound
     ShortFloat length_per_frequency; /* length / frequency */
 } BlockBound;
 
+static inline BlockBound
+block_bound_load(const uint8 *from)
+{
+    return (BlockBound) {load16(from), load16(from + 2), load16(from + 4)};
+}
+
+static inline void
+block_bound_store(uint8 *to, BlockBound bound)
+{
+    store16(to, bound.damping);
+    store16(to + 2, bound.inverse_frequency);
+    store16(to + 4, bound.length_per_frequency);
+}
+
 /* The factors of a BlockBound's three parts, for one segment and one mean. */
 typedef struct BoundFactors
 {

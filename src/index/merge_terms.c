@@ -2,7 +2,7 @@
 #include "postgres.h"
 
 #include "index/merge.h"
-#include "index/postings.h"
+#include "index/positions.h"
 #include "index/term_writer.h"
 
 constexpr uint32 NO_VARIANT = PG_UINT32_MAX;

@@ -92,7 +92,7 @@ output_finish(Output *output)
         output_write64(output, section->count);
     }
     store32(footer, output->sections.count);
-    store32(footer + 4, output->has_weights ? SEGMENT_HAS_WEIGHTS : 0);
+    store32(footer + 4, SEGMENT_HAS_CHAMPIONS | (output->has_weights ? SEGMENT_HAS_WEIGHTS : 0));
     store32(footer + 8, float_bits(output_reference_length(output)));
     store32(footer + 12, FORMAT_VERSION);
     store32(footer + 16, SEGMENT_MAGIC);

@@ -188,7 +188,7 @@ unpack_avx2(const uint8 *from, int count, int width, uint32 *values)
 }
 
 AVX2_FUNCTION static void
-accumulate_avx2(uint32 *values, int count, uint32 first)
+accumulate_avx2(const uint32 *values, int count, uint32 first, uint32 *results)
 {
     __m256i last_lane = _mm256_set1_epi32(7);
     __m256i carry = _mm256_set1_epi32(first - 1);
@@ -204,7 +204,7 @@ accumulate_avx2(uint32 *values, int count, uint32 first)
         __m256i halves = _mm256_shuffle_epi32(sums, 0xFF);
 
         sums = _mm256_add_epi32(sums, _mm256_permute2x128_si256(halves, halves, 0x08));
-        _mm256_storeu_si256((__m256i *) (values + i), _mm256_add_epi32(sums, carry));
+        _mm256_storeu_si256((__m256i *) (results + i), _mm256_add_epi32(sums, carry));
         carry = _mm256_add_epi32(carry, _mm256_permutevar8x32_epi32(sums, last_lane));
     }
 }
@@ -255,18 +255,18 @@ run_decode(const uint8 *run, int count, uint32 *values)
 }
 
 void
-run_accumulate(uint32 *values, int count, uint32 first)
+run_accumulate(const uint32 *values, int count, uint32 first, uint32 *results)
 {
 #ifdef HAVE_AVX2_PATH
     if (cpu_use_avx2())
     {
-        accumulate_avx2(values, count, first);
+        accumulate_avx2(values, count, first, results);
         return;
     }
 #endif
     for (int i = 0; i < count; i++)
     {
-        values[i] += first;
-        first = values[i] + 1;
+        results[i] = values[i] + first;
+        first = results[i] + 1;
     }
 }

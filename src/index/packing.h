@@ -17,7 +17,7 @@ extern uint32 run_size(const uint8 *run, int count);
 /* Needs a run whose run_size is not 0. Returns the most bits that a value can have. */
 extern int run_decode(const uint8 *run, int count, uint32 *values);
 
-/* Replaces each value by `first` plus the sum of itself and those before it, plus its index. */
-extern void run_accumulate(uint32 *values, int count, uint32 first);
+/* Gives for each value `first`, plus the sum of it and those before it, plus its index. */
+extern void run_accumulate(const uint32 *values, int count, uint32 first, uint32 *results);
 
 #endif

@@ -1,10 +1,10 @@
-/* Reads a term's documents, frequencies and positions. A cursor only moves forward. */
+/* Reads a term's documents and frequencies. A cursor only moves forward. */
 #ifndef SYNC_INDEX_INDEX_POSTINGS_H
 #define SYNC_INDEX_INDEX_POSTINGS_H
 
 #include "index/bounds.h"
 #include "index/dictionary.h"
-#include "index/packing.h"
+#include "index/runs.h"
 
 constexpr int BLOCK_POSTINGS = RUN_VALUES;
 constexpr int SKIP_ENTRY_BYTES = 16;
@@ -13,6 +13,9 @@ constexpr int MAX_FREQUENCY = PG_INT32_MAX;
 /* In a block's first varint, below the distance back to its positions. */
 constexpr int BLOCK_HAS_WEIGHTS = 1;
 
+/* What most blocks' documents and frequencies fit in. */
+constexpr int USUAL_BLOCK_BYTES = 160;
+
 typedef struct SkipEntry
 {
     uint32 last; /* document */
@@ -20,26 +23,20 @@ typedef struct SkipEntry
     uint64 offset;
 } SkipEntry;
 
-/* What a cursor needs only if positions are read. */
-typedef struct PositionReader
+/* Past the last one, skip.last is NO_DOCUMENT. */
+typedef struct PostingsBlock
 {
-    uint64 starts[BLOCK_POSTINGS + 1]; /* of each posting, among the block's positions */
-    uint64 next_run;                   /* the number of the run at `offset` */
-    uint64 offset;
-    uint32 gaps[RUN_CAPACITY]; /* of the run before that one */
-    uint32 run_variants[RUN_CAPACITY];
-
-    /* Of the current document. */
-    ARRAY_OF(uint32) positions;
-    ARRAY_OF(uint32) variants;
-} PositionReader;
+    uint32 number;
+    uint32 first; /* no document of it is lower */
+    SkipEntry skip;
+} PostingsBlock;
 
 typedef enum BlockState
 {
     BLOCK_UNREAD,
     BLOCK_WITH_DOCUMENTS,
     BLOCK_WITH_FREQUENCIES,
-    BLOCK_WITH_POSITIONS
+    BLOCK_WITH_POSITIONS /* positions.c has worked out where each posting's are */
 } BlockState;
 
 typedef struct Postings
@@ -48,26 +45,29 @@ typedef struct Postings
     TermEntry entry;
     uint32 block_count;
 
-    /* The current block. At the end, skip.last is NO_DOCUMENT. */
-    uint32 block;
-    uint32 first; /* no document of it is lower */
-    SkipEntry skip;
+    PostingsBlock block;
     BlockState state;
     int size;
     int at;
+    int count_width; /* the most bits that an extra count has */
     uint64 header;
     uint64 offset; /* of what is to be read next */
-    PositionReader *reader;
+    struct PositionReader *reader;
+
+    /* A frequency is one unit and some more: the extra counts, unless there are weights. */
+    uint32 unit;
+    const uint32 *extra_units;
 
     uint32 documents[RUN_CAPACITY]; /* filled up with NO_DOCUMENT */
     uint32 extra_counts[RUN_CAPACITY];
-
-    /* A frequency is one unit and some more, which are the extra counts unless there are weights.
-     */
-    uint32 unit;
-    const uint32 *extra_units;
     uint32 weighted_units[RUN_CAPACITY];
 } Postings;
+
+static inline uint32
+term_block_count(const TermEntry *entry)
+{
+    return (entry->documents - 1) / BLOCK_POSTINGS + 1;
+}
 
 extern Postings *postings_create(Segment *segment);
 extern void postings_destroy(Postings *postings);
@@ -81,25 +81,43 @@ postings_skip_entry(const Postings *postings, uint32 block)
                                        postings->entry.postings + (uint64) block * SKIP_ENTRY_BYTES,
                                        SKIP_ENTRY_BYTES);
 
-    return (SkipEntry) {load32(entry),
-                        {load16(entry + 4), load16(entry + 6), load16(entry + 8)},
-                        load64(entry + 8) >> 16};
+    return (SkipEntry) {load32(entry), block_bound_load(entry + 4), load64(entry + 8) >> 16};
 }
 
-/* Moves to the first later block that reaches `target`, without reading it. */
-extern void postings_leave_block(Postings *postings, uint32 target);
+/* Changes `block` to the first later one that reaches `target`. */
+extern void postings_skip_blocks(const Postings *postings, PostingsBlock *block, uint32 target);
 
-/* Moves to the first block that reaches `target`. Returns false at the end. */
+/* Moves to the first block that reaches `target`, without reading it. Returns false at the end. */
 static inline bool
 postings_find_block(Postings *postings, uint32 target)
 {
-    if (target > postings->skip.last)
-        postings_leave_block(postings, target);
-    return postings->skip.last != NO_DOCUMENT;
+    if (target > postings->block.skip.last)
+    {
+        postings_skip_blocks(postings, &postings->block, target);
+        postings->state = BLOCK_UNREAD;
+    }
+    return postings->block.skip.last != NO_DOCUMENT;
 }
 
 extern void postings_read_documents(Postings *postings);
 extern void postings_read_frequencies(Postings *postings);
+
+/* For a cursor that is likely to want the next block too. */
+extern void postings_read_in_order(Postings *postings);
+
+/* The place of the first document from `target` on, which is no earlier than the cursor's. */
+static inline int
+postings_place(const Postings *postings, uint32 target)
+{
+    const uint32 *documents = postings->documents + postings->at;
+    int lower = 0;
+
+    while (documents[15] < target)
+        documents += 16;
+    for (int i = 0; i < 16; i++)
+        lower += (int32) documents[i] < (int32) target;
+    return documents - postings->documents + lower;
+}
 
 /* Moves to the first document from `target` on, and returns it, or NO_DOCUMENT. */
 static inline uint32
@@ -108,34 +126,10 @@ postings_seek(Postings *postings, uint32 target)
     if (!postings_find_block(postings, target))
         return NO_DOCUMENT;
     if (postings->state == BLOCK_UNREAD)
-        postings_read_documents(postings);
-
-    const uint32 *documents = postings->documents + postings->at;
-    int lower = 0;
-
-    while (documents[15] < target)
-        documents += 16;
-    for (int i = 0; i < 16; i++)
-        lower += (int32) documents[i] < (int32) target;
-    postings->at = documents - postings->documents + lower;
-    return documents[lower];
+        postings_read_in_order(postings);
+    postings->at = postings_place(postings, target);
+    return postings->documents[postings->at];
 }
-
-/* Which of some documents are in a block, and where. */
-typedef struct BlockMatches
-{
-    int count;
-    int tried;
-    uint8 targets[BLOCK_POSTINGS + 1];
-    uint8 places[BLOCK_POSTINGS + 1];
-} BlockMatches;
-
-/*
- * Tries 1 to BLOCK_POSTINGS ascending targets, as far as the current block reaches. The block must
- * have been read. Unlike seeking to each, this has no branch that depends on the documents.
- */
-extern void postings_match(const Postings *postings, const uint32 *targets, int count,
-                           BlockMatches *matches);
 
 /* Needs a cursor that is at a document. */
 static inline uint32
@@ -143,37 +137,36 @@ postings_next(Postings *postings)
 {
     if (postings->at + 1 < postings->size)
         return postings->documents[++postings->at];
-    return postings_seek(postings, postings->skip.last + 1);
+    return postings_seek(postings, postings->block.skip.last + 1);
+}
+
+/* Needs the block's documents to have been read. */
+static inline void
+postings_need_frequencies(Postings *postings)
+{
+    if (postings->state < BLOCK_WITH_FREQUENCIES)
+        postings_read_frequencies(postings);
+}
+
+static inline uint32
+frequency_of_units(uint32 extra_units, uint32 unit)
+{
+    return ((extra_units + 1) * unit) & MAX_FREQUENCY;
 }
 
 /* Needs the block's frequencies to have been read. */
 static inline uint32
 postings_frequency_at(const Postings *postings, int place)
 {
-    return ((postings->extra_units[place] + 1) * postings->unit) & MAX_FREQUENCY;
+    return frequency_of_units(postings->extra_units[place], postings->unit);
 }
 
 /* The sum of the weights of the term's occurrences in the current document. */
 static inline uint32
 postings_frequency(Postings *postings)
 {
-    if (postings->state < BLOCK_WITH_FREQUENCIES)
-        postings_read_frequencies(postings);
+    postings_need_frequencies(postings);
     return postings_frequency_at(postings, postings->at);
 }
-
-/* Needs the block to have been read. */
-static inline void
-postings_prefetch_positions(const Postings *postings)
-{
-    uint64 distance = postings->header >> 1;
-
-    if (postings->state < BLOCK_WITH_POSITIONS && distance > 0)
-        segment_prefetch(postings->segment, postings->skip.offset - distance,
-                         Min(distance, 4 * PREFETCH_BYTES));
-}
-
-/* Reads the current document's positions, once. Variants are read only if always asked for. */
-extern PositionReader *postings_positions(Postings *postings, bool with_variants);
 
 #endif

@@ -99,6 +99,7 @@ read_footer(Segment *segment)
         segment_damaged(segment, "the format's version is unknown to this release");
     segment->section_count = load32(footer);
     segment->has_weights = (load32(footer + 4) & SEGMENT_HAS_WEIGHTS) != 0;
+    segment->has_champions = (load32(footer + 4) & SEGMENT_HAS_CHAMPIONS) != 0;
     segment->reference_length = float_from_bits(load32(footer + 8));
     if (segment->section_count > offset / DIRECTORY_ENTRY_BYTES || !(segment->reference_length > 0))
         segment_damaged(segment, "the footer is invalid");

@@ -15,6 +15,7 @@ constexpr uint32 NO_DOCUMENT = PG_INT32_MAX;
 constexpr int SEGMENT_MAGIC = 0x78646973; /* "sidx" */
 constexpr int SEGMENT_FOOTER_BYTES = 20;
 constexpr int SEGMENT_HAS_WEIGHTS = 1;
+constexpr int SEGMENT_HAS_CHAMPIONS = 2;
 constexpr int DIRECTORY_ENTRY_BYTES = 32;
 
 /* The top byte of a section's name. The directory is sorted by name. */
@@ -54,7 +55,8 @@ struct Segment
 {
     Store *store;
     SegmentInfo info;
-    bool has_weights;       /* some span's weight is not 1 */
+    bool has_weights; /* some span's weight is not 1 */
+    bool has_champions;
     float reference_length; /* the mean length that its block bounds were worked out for */
     uint64 directory;
     uint32 section_count;

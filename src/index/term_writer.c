@@ -4,8 +4,8 @@
 
 #include "miscadmin.h"
 
+#include "index/champions.h"
 #include "index/layout.h"
-#include "index/postings.h"
 #include "index/term_writer.h"
 
 /* A list this short goes into its dictionary entry, which saves an offset and a read. */
@@ -32,6 +32,7 @@ struct TermWriter
     StringInfoData word_list;
     uint32 written_documents;
     Spool skip_entries;
+    Champions champions;
 
     /* The block. Its positions are written as they come, ahead of its documents. */
     uint64 positions_start;
@@ -79,6 +80,7 @@ term_writer_start(TermWriter *writer, Key key, const Key *words, uint32 word_cou
     writer->written_documents = 0;
     writer->positions_start = writer->output->info.bytes;
     writer->first = 0;
+    champions_start(&writer->champions);
 }
 
 static void
@@ -134,21 +136,18 @@ append_frequencies(const TermWriter *writer, StringInfo buffer)
 static void
 append_block(const TermWriter *writer, StringInfo buffer, uint64 distance)
 {
-    uint32 gaps[BLOCK_POSTINGS];
     bool has_weights = block_has_weights(writer);
 
-    gaps[0] = writer->documents[0] - writer->first;
-    for (int i = 1; i < writer->size; i++)
-        gaps[i] = writer->documents[i] - writer->documents[i - 1] - 1;
     append_varint(buffer, distance << 1 | (has_weights ? BLOCK_HAS_WEIGHTS : 0));
-    run_append(buffer, gaps, writer->size);
+    append_document_run(buffer, writer->documents, writer->size, writer->first);
     run_append(buffer, writer->extra_counts, writer->size);
     if (has_weights)
         append_frequencies(writer, buffer);
 }
 
+/* Also gives each posting's damping. */
 static BlockBound
-bound_of_block(const TermWriter *writer)
+bound_of_block(const TermWriter *writer, ShortFloat *dampings)
 {
     float slope = BM25_B / output_reference_length(writer->output);
     float least_damping = FLT_MAX;
@@ -161,6 +160,7 @@ bound_of_block(const TermWriter *writer)
         float ratio = short_float_decode(writer->lengths[i]) * inverse;
         float damping = (float) (1 - BM25_B) * inverse + slope * ratio;
 
+        dampings[i] = short_float_encode(damping);
         least_damping = Min(least_damping, damping);
         least_inverse = Min(least_inverse, inverse);
         least_ratio = Min(least_ratio, ratio);
@@ -172,13 +172,15 @@ bound_of_block(const TermWriter *writer)
 static void
 add_skip_entry(TermWriter *writer, uint64 offset)
 {
-    BlockBound bound = bound_of_block(writer);
+    ShortFloat dampings[BLOCK_POSTINGS];
+    BlockBound bound = bound_of_block(writer, dampings);
     uint8 entry[SKIP_ENTRY_BYTES];
 
+    champions_offer(&writer->champions, writer->documents, writer->frequencies, dampings,
+                    writer->size, bound);
     store32(entry, writer->documents[writer->size - 1]);
-    store16(entry + 4, bound.damping);
-    store16(entry + 6, bound.inverse_frequency);
-    store64(entry + 8, offset << 16 | bound.length_per_frequency);
+    store64(entry + 8, offset << 16);
+    block_bound_store(entry + 4, bound);
     append_bytes(spool_buffer(&writer->skip_entries), entry, sizeof(entry));
 }
 
@@ -298,6 +300,8 @@ write_last_block(TermWriter *writer)
     add_skip_entry(writer, offset);
     offset = writer->output->info.bytes;
     spool_drain(&writer->skip_entries, writer->output);
+    champions_append(&writer->champions, writer->written_documents + writer->size, &writer->block);
+    write_buffer(writer, &writer->block);
     return offset;
 }
 

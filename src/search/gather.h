@@ -6,7 +6,7 @@
 #define SYNC_INDEX_SEARCH_GATHER_H
 
 #include "index/pairs.h"
-#include "index/postings.h"
+#include "index/positions.h"
 #include "search/query.h"
 #include "search/searcher.h"
 #include "search/vocabulary.h"

@@ -18,7 +18,7 @@ typedef struct Workspace
 {
     Hits own;
     Hits child;
-    Score sums[MAX_WINDOW]; /* never cleared: a slot is masked until its window has touched it */
+    Score sums[MAX_HITS]; /* never cleared: a slot is masked until its window has touched it */
 } Workspace;
 
 static Workspace *workspaces[MAX_GROUP_DEPTH];
@@ -108,20 +108,27 @@ group_bound(Scorer *base, Window window)
     return group->bound;
 }
 
+/* For required children that nothing could be pruned from, which saves reading their bounds. */
+static void
+forget_bounds(GroupScorer *group)
+{
+    group->bounded = (Window){0, 0};
+    group->bound = 0;
+    for (int i = 0; i < group->required.count; i++)
+        group->required.items[i].bound = 0;
+}
+
 /* Adds a child's scores to the hits, and keeps those that fit its role and reach `minimum`. */
 static pg_attribute_always_inline void
-add_scores(const Score *scores, Role role, Score minimum, Hits *hits)
+add_scores(const Score *restrict scores, Role role, Score minimum, Hits *restrict hits)
 {
-    int kept = 0;
-
-    for (int i = 0; i < hits->count; i++)
+    for (int i = 0, count = hits->count; i < count; i++)
     {
-        Score score = hits->scores[i] + scores[i];
         bool fits = role == ROLE_OPTIONAL || (scores[i] > 0) == (role == ROLE_REQUIRED);
 
-        hits_add_if(hits, &kept, hits->documents[i], score, fits & (score >= minimum));
+        hits->scores[i] = (hits->scores[i] + scores[i]) & -(Score) fits;
     }
-    hits->count = kept;
+    hits_keep_at_least(hits, Max(minimum, 1));
 }
 
 static pg_attribute_always_inline void
@@ -155,8 +162,8 @@ collect_union(GroupScorer *group, int count, Window window, Score minimum, Score
 {
     Hits *found = &group->workspace->child;
     Score *sums = group->workspace->sums;
-    uint64 touched[MAX_WINDOW / 64];
-    uint64 reached[MAX_WINDOW / 64];
+    uint64 touched[MAX_HITS / 64];
+    uint64 reached[MAX_HITS / 64];
     int words = BITMAP_WORDS(window.to - window.from);
     int kept = 0;
 
@@ -209,23 +216,19 @@ collect_from_two(const GroupScorer *group, Window window, Score minimum, Hits *h
 {
     Scorer *first = group->required.items[0].scorer;
     Scorer *second = group->required.items[1].scorer;
-    Score *scores = group->workspace->child.scores;
-    int kept = 0;
+    Hits *matches = &group->workspace->child; /* only their scores */
 
     first->list(first, window, 0, hits);
     if (hits->count == 0)
         return;
-    second->probe(second, hits, scores);
-    for (int i = 0; i < hits->count; i++)
-    {
-        Score score = scores[i];
-
-        scores[kept] = score;
-        hits_add_if(hits, &kept, hits->documents[i], hits->scores[i], score > 0);
-    }
-    hits->count = kept;
+    second->probe(second, hits, matches->scores);
+    matches->count = hits->count;
+    for (int i = 0, count = hits->count; i < count; i++)
+        hits->scores[i] &= -(Score) (matches->scores[i] > 0);
+    hits_keep_at_least(hits, 1);
+    hits_keep_at_least(matches, 1);
     first->score(first, 0, hits);
-    add_scores(scores, ROLE_REQUIRED, minimum, hits);
+    add_scores(matches->scores, ROLE_REQUIRED, minimum, hits);
 }
 
 static void
@@ -235,7 +238,7 @@ collect_from_required(GroupScorer *group, Window window, Score minimum, Score *r
     int added = 1;
 
     *rest = group->bound - children[0].bound;
-    if (group->required.count > 1 && children[0].scorer->list && minimum <= *rest)
+    if (group->required.count > 1 && children[0].scorer->list && still_needed(minimum, *rest) <= 1)
     {
         *rest -= children[added++].bound;
         collect_from_two(group, window, still_needed(minimum, *rest), hits);
@@ -259,7 +262,9 @@ group_collect(Scorer *base, Window window, Score minimum, Hits *hits)
     CHECK_FOR_INTERRUPTS();
     minimum = Max(minimum, 1);
     hits->count = 0;
-    if (group_bound(base, window) < minimum)
+    if (minimum == 1 && group->optional.count == 0)
+        forget_bounds(group);
+    else if (group_bound(base, window) < minimum)
         return;
     sort_by_bound(&group->optional);
     if (group->required.count > 0)
@@ -279,15 +284,20 @@ static void
 group_probe(Scorer *base, const Hits *candidates, Score *scores)
 {
     Hits *own = &((GroupScorer *) base)->workspace->own;
-    Window window = {candidates->documents[0], candidates->documents[candidates->count - 1] + 1};
+    const uint32 *documents = candidates->documents;
+    uint32 end = documents[candidates->count - 1] + 1;
 
-    group_collect(base, window, 0, own);
-    for (int i = 0, at = 0; i < candidates->count; i++)
+    for (int i = 0; i < candidates->count;)
     {
-        while (at < own->count && own->documents[at] < candidates->documents[i])
-            at++;
-        scores[i] =
-            at < own->count && own->documents[at] == candidates->documents[i] ? own->scores[at] : 0;
+        Window window = {documents[i], Min(documents[i] + MAX_HITS, end)};
+
+        group_collect(base, window, 0, own);
+        for (int at = 0; i < candidates->count && documents[i] < window.to; i++)
+        {
+            while (at < own->count && own->documents[at] < documents[i])
+                at++;
+            scores[i] = at < own->count && own->documents[at] == documents[i] ? own->scores[at] : 0;
+        }
     }
 }
 
@@ -343,6 +353,9 @@ group_scorer_create(View *view, const Step *step, double scale, int depth)
     for (int i = 0; i < group->optional.count; i++)
         group->base.cost += group->optional.items[i].scorer->cost;
     if (group->required.count > 0)
+    {
         group->base.cost = group->required.items[0].scorer->cost;
+        group->base.is_sparse = group->required.items[0].scorer->is_sparse;
+    }
     return &group->base;
 }

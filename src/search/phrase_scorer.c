@@ -15,9 +15,19 @@ typedef struct Member
     uint32 offset; /* in the phrase */
     uint64 cost;
     Postings *postings;
-    const Pair *at;
-    const Pair *end;
+    Pairs pairs;
+    Size at;                        /* in the pairs */
+    ARRAY_OF(PositionRange) ranges; /* by Batch.slots; of the pairs, if there are no postings */
 } Member;
+
+/* Documents that may have the phrase. */
+typedef struct Batch
+{
+    int count;
+    uint32 documents[RUN_CAPACITY];
+    uint32 frequencies[RUN_CAPACITY]; /* the least of any word so far */
+    uint8 slots[RUN_CAPACITY];
+} Batch;
 
 typedef struct PhraseScorer
 {
@@ -31,55 +41,158 @@ typedef struct PhraseScorer
     ARRAY_OF(uint32) positions;
 } PhraseScorer;
 
-static inline uint32
-member_seek(Member *member, uint32 target)
+static uint32
+seek_pairs(Member *member, uint32 target)
 {
-    if (member->postings)
-        return postings_seek(member->postings, target);
-    while (member->at < member->end && pair_first(*member->at) < target)
+    const Pairs *pairs = &member->pairs;
+
+    while (member->at < pairs->count && pair_first(pairs->items[member->at]) < target)
         member->at++;
-    return member->at < member->end ? pair_first(*member->at) : NO_DOCUMENT;
+    return member->at < pairs->count ? pair_first(pairs->items[member->at]) : NO_DOCUMENT;
+}
+
+/* The first word that is tried gives out the slots. */
+static inline void
+keep_document(Batch *batch, int from, int to, uint32 frequency, bool is_first)
+{
+    batch->documents[to] = batch->documents[from];
+    batch->frequencies[to] = is_first ? frequency : Min(batch->frequencies[from], frequency);
+    batch->slots[to] = is_first ? to : batch->slots[from];
+}
+
+static int
+narrow_by_postings(Member *member, Batch *batch, bool is_first)
+{
+    Postings *postings = member->postings;
+    int kept = 0;
+    Probe probe;
+
+    for (probe_begin(&probe, postings, batch->documents, batch->count); probe_next(&probe);)
+        for (int i = 0; i < probe.count; i++, kept++)
+        {
+            int place = probe.places[i];
+
+            keep_document(batch, probe.matches[i], kept, postings_frequency_at(postings, place),
+                          is_first);
+            member->ranges.items[batch->slots[kept]] = postings_locate(postings, place);
+        }
+    return kept;
+}
+
+static int
+narrow_by_pairs(Member *member, Batch *batch, bool is_first)
+{
+    int kept = 0;
+
+    for (int i = 0; i < batch->count; i++)
+    {
+        if (seek_pairs(member, batch->documents[i]) != batch->documents[i])
+            continue;
+
+        Size start = member->at;
+
+        seek_pairs(member, batch->documents[i] + 1);
+        keep_document(batch, i, kept, MAX_FREQUENCY, is_first);
+        member->ranges.items[batch->slots[kept++]] =
+            (PositionRange){.start = start, .count = member->at - start};
+    }
+    return kept;
+}
+
+/* Tries the words from the `first` on, and then those before it. */
+static void
+keep_with_every_word(PhraseScorer *scorer, Batch *batch, int first)
+{
+    for (int i = 0, slots = batch->count; i < scorer->member_count && batch->count > 0; i++)
+    {
+        Member *member = &scorer->members[(first + i) % scorer->member_count];
+
+        CHECK_FOR_INTERRUPTS();
+        ARRAY_RESERVE(member->ranges, slots);
+        batch->count = member->postings ? narrow_by_postings(member, batch, i == 0)
+                                        : narrow_by_pairs(member, batch, i == 0);
+        slots = i == 0 ? batch->count : slots;
+    }
+}
+
+/* Rounding can put a lower frequency's score slightly above a higher one's. */
+static inline bool
+may_reach(Score most, Score minimum)
+{
+    return most + (most >> 16) + 1 >= minimum;
+}
+
+/* The phrase is no more frequent than any of its words. */
+static void
+keep_frequent_enough(const PhraseScorer *scorer, Batch *batch, Score minimum)
+{
+    Score *most = batch->frequencies;
+    int kept = 0;
+
+    /* Hidden spans make documents shorter than they are stored. */
+    if (minimum <= 1 || scorer->view->searcher->hides_spans)
+        return;
+    bm25_score_many(&scorer->bm25, &scorer->view->segment, batch->documents, batch->frequencies,
+                    batch->count, most);
+    for (int i = 0; i < batch->count; i++)
+    {
+        batch->documents[kept] = batch->documents[i];
+        batch->slots[kept] = batch->slots[i];
+        kept += may_reach(most[i], minimum);
+    }
+    batch->count = kept;
+}
+
+static void
+prefetch_positions(const Member *member, const Batch *batch)
+{
+    uint64 block = PG_UINT64_MAX;
+
+    /* Backwards, since a block's last range reaches furthest. */
+    for (int i = batch->count - 1; i >= 0 && member->postings; i--)
+    {
+        const PositionRange *range = &member->ranges.items[batch->slots[i]];
+
+        if (range->offset != block)
+            postings_prefetch_range(member->postings, range);
+        block = range->offset;
+    }
 }
 
 static const uint32 *
-member_positions(PhraseScorer *scorer, const Member *member, Size *count)
+member_positions(PhraseScorer *scorer, const Member *member, const PositionRange *range)
 {
     if (member->postings)
-    {
-        const PositionReader *reader = postings_positions(member->postings, false);
-
-        *count = reader->positions.count;
-        return reader->positions.items;
-    }
-    scorer->positions.count = 0;
-    for (const Pair *pair = member->at;
-         pair < member->end && pair_first(*pair) == pair_first(*member->at); pair++)
-        *ARRAY_PUSH(scorer->positions) = pair_second(*pair);
-    *count = scorer->positions.count;
+        return postings_read_range(member->postings, range, false)->positions.items;
+    ARRAY_RESERVE(scorer->positions, range->count);
+    for (Size i = 0; i < range->count; i++)
+        scorer->positions.items[i] = pair_second(member->pairs.items[range->start + i]);
     return scorer->positions.items;
 }
 
 static void
-list_starts(PhraseScorer *scorer, const Member *member)
+list_starts(PhraseScorer *scorer, const Member *member, const PositionRange *range)
 {
-    Size count;
-    const uint32 *positions = member_positions(scorer, member, &count);
+    const uint32 *positions = member_positions(scorer, member, range);
+    Size kept = 0;
 
-    scorer->starts.count = 0;
-    for (Size i = 0; i < count; i++)
-        if (positions[i] >= member->offset)
-            *ARRAY_PUSH(scorer->starts) = positions[i] - member->offset;
+    ARRAY_RESERVE(scorer->starts, range->count);
+    for (Size i = 0; i < range->count; i++)
+    {
+        scorer->starts.items[kept] = positions[i] - member->offset;
+        kept += positions[i] >= member->offset;
+    }
+    scorer->starts.count = kept;
 }
 
 static void
-narrow_starts(PhraseScorer *scorer, const Member *member)
+narrow_starts(PhraseScorer *scorer, const Member *member, const PositionRange *range)
 {
-    Size count;
-    const uint32 *positions = member_positions(scorer, member, &count);
+    const uint32 *positions = member_positions(scorer, member, range);
     uint32 *starts = scorer->starts.items;
     Size kept = 0;
 
-    for (Size i = 0, at = 0; i < scorer->starts.count && at < count;)
+    for (Size i = 0, at = 0; i < scorer->starts.count && at < range->count;)
     {
         uint32 wanted = starts[i] + member->offset;
         uint32 position = positions[at];
@@ -92,66 +205,45 @@ narrow_starts(PhraseScorer *scorer, const Member *member)
     scorer->starts.count = kept;
 }
 
-/* The phrase is no more frequent than any of its words. */
-static bool
-can_reach(const PhraseScorer *scorer, float length, Score minimum)
-{
-    for (int i = 0; i < scorer->member_count && minimum > 1; i++)
-    {
-        Postings *postings = scorer->members[i].postings;
-        Score most =
-            postings ? bm25_score(&scorer->bm25, postings_frequency(postings), length) : minimum;
-
-        /* Rounding can put a lower frequency's score slightly above a higher one's. */
-        if (most + (most >> 16) + 1 < minimum)
-            return false;
-    }
-    return true;
-}
-
-/* Needs every member to be at the document. Gives 0 for no match, or one below `minimum`. */
+/* Gives 0 for no match. */
 static Score
-score_document(PhraseScorer *scorer, uint32 document, Score minimum)
+score_document(PhraseScorer *scorer, uint32 document, int slot)
 {
+    const Member *members = scorer->members;
+
+    CHECK_FOR_INTERRUPTS();
     if (!view_shows(scorer->view, document))
         return 0;
-
-    float length = view_length(scorer->view, document);
-
-    if (!can_reach(scorer, length, minimum))
-        return 0;
-    CHECK_FOR_INTERRUPTS();
-    list_starts(scorer, &scorer->members[0]);
+    list_starts(scorer, members, &members->ranges.items[slot]);
     for (int i = 1; i < scorer->member_count && scorer->starts.count > 0; i++)
-        narrow_starts(scorer, &scorer->members[i]);
+        narrow_starts(scorer, &members[i], &members[i].ranges.items[slot]);
+    if (scorer->starts.count == 0)
+        return 0;
 
     Weighing weighing = view_weigh(scorer->view, document, scorer->fields, scorer->starts.items,
                                    scorer->starts.count);
-    Score score = bm25_score(&scorer->bm25, weighing.frequency, length);
 
-    return weighing.frequency > 0 && score >= minimum ? score : 0;
+    return weighing.frequency > 0
+               ? bm25_score(&scorer->bm25, weighing.frequency, view_length(scorer->view, document))
+               : 0;
 }
 
-/* The first document in the window that has every word, or one past the window. */
-static uint32
-align_members(PhraseScorer *scorer, Window window)
+/* Leaves the documents whose positions are to be read. `first` is the word to try first. */
+static void
+sift_batch(PhraseScorer *scorer, Batch *batch, int first, Score minimum)
 {
-    uint32 target = window.from;
-
-    for (int i = 0; i < scorer->member_count && target < window.to;)
-    {
-        uint32 found = member_seek(&scorer->members[i], target);
-
-        i = found == target || i == 0 ? i + 1 : 0;
-        target = found;
-    }
-    return target;
+    keep_with_every_word(scorer, batch, first);
+    keep_frequent_enough(scorer, batch, minimum);
+    for (int i = 0; i < scorer->member_count && batch->count > 0; i++)
+        prefetch_positions(&scorer->members[i], batch);
 }
 
 static uint32
 phrase_next(Scorer *base, uint32 from)
 {
-    return member_seek(&((PhraseScorer *) base)->members[0], from);
+    Member *lead = ((PhraseScorer *) base)->members;
+
+    return lead->postings ? postings_seek(lead->postings, from) : seek_pairs(lead, from);
 }
 
 static Score
@@ -173,82 +265,64 @@ phrase_bound(Scorer *base, Window window)
     return least;
 }
 
+/* Takes the rarest word's next documents, from the one that it is at, and leaves it there. */
 static void
-try_document(PhraseScorer *scorer, uint32 document, Score minimum, Hits *hits)
+fill_batch(Member *lead, Window window, Batch *batch)
 {
-    Score score = score_document(scorer, document, minimum);
+    const Postings *postings = lead->postings;
+    Size start = lead->at;
 
-    hits_add_if(hits, &hits->count, document, score, score > 0);
-}
-
-/* Tries what the two rarest members' next blocks share. Returns the last document that it decides.
- */
-static uint32
-try_blocks(PhraseScorer *scorer, Window window, Score minimum, Hits *hits)
-{
-    Postings *first = scorer->members[0].postings;
-    Postings *second = scorer->members[1].postings;
-    uint32 lead = postings_seek(first, window.from);
-
-    if (lead >= window.to || !postings_find_block(second, lead))
-        return window.to;
-    if (second->state == BLOCK_UNREAD)
-        postings_read_documents(second);
-
-    int start = first->at;
-    const uint32 *documents = first->documents + start;
-    BlockMatches matches;
-
-    postings_match(second, documents, first->size - start, &matches);
-    while (matches.count > 0 && documents[matches.targets[matches.count - 1]] >= window.to)
-        matches.count--;
-    for (int i = 0; i < matches.count; i++)
-        segment_prefetch_length(first->segment, documents[matches.targets[i]]);
-    if (matches.count > 0)
+    if (postings)
     {
-        postings_prefetch_positions(first);
-        postings_prefetch_positions(second);
-        postings_frequency(first); /* while those are on their way */
+        batch->count = postings_end_of_window(postings, window) - postings->at;
+        memcpy(batch->documents, postings->documents + postings->at, batch->count * sizeof(uint32));
+        return;
     }
-    for (int i = 0; i < matches.count; i++)
-    {
-        uint32 document = documents[matches.targets[i]];
-
-        first->at = start + matches.targets[i];
-        second->at = matches.places[i];
-        if (scorer->member_count == 2 ||
-            align_members(scorer, (Window){document, document + 1}) == document)
-            try_document(scorer, document, minimum, hits);
-    }
-    return Min(first->skip.last, second->skip.last);
+    for (batch->count = 0;
+         batch->count < RUN_VALUES && (window.from = seek_pairs(lead, window.from)) < window.to;)
+        batch->documents[batch->count++] = window.from++;
+    lead->at = start;
 }
 
 static void
 phrase_collect(Scorer *base, Window window, Score minimum, Hits *hits)
 {
     PhraseScorer *scorer = (PhraseScorer *) base;
+    Batch batch;
 
     hits->count = 0;
-    if (scorer->member_count > 1 && scorer->members[0].postings && scorer->members[1].postings)
-        while (window.from < window.to)
-            window.from = try_blocks(scorer, window, minimum, hits) + 1;
-    else
-        for (; (window.from = align_members(scorer, window)) < window.to; window.from++)
-            try_document(scorer, window.from, minimum, hits);
+    while (window.from < window.to && phrase_next(base, window.from) < window.to)
+    {
+        fill_batch(scorer->members, window, &batch);
+        window.from = batch.documents[batch.count - 1] + 1;
+        sift_batch(scorer, &batch, 1, minimum);
+        for (int i = 0; i < batch.count; i++)
+        {
+            Score score = score_document(scorer, batch.documents[i], batch.slots[i]);
+
+            hits_add_if(hits, &hits->count, batch.documents[i], score, score >= Max(minimum, 1));
+        }
+    }
 }
 
 static void
 phrase_probe(Scorer *base, const Hits *candidates, Score *scores)
 {
     PhraseScorer *scorer = (PhraseScorer *) base;
+    Batch batch;
 
-    for (int i = 0; i < candidates->count; i++)
+    memset(scores, 0, candidates->count * sizeof(Score));
+    for (int first = 0; first < candidates->count; first += RUN_VALUES)
     {
-        uint32 document = candidates->documents[i];
-
-        scores[i] = align_members(scorer, (Window){document, document + 1}) == document
-                        ? score_document(scorer, document, 0)
-                        : 0;
+        batch.count = Min(RUN_VALUES, candidates->count - first);
+        memcpy(batch.documents, candidates->documents + first, batch.count * sizeof(uint32));
+        sift_batch(scorer, &batch, 0, 0);
+        for (int i = 0, at = first; i < batch.count; i++)
+        {
+            while (candidates->documents[at] < batch.documents[i])
+                at++;
+            scores[at] = score_document(scorer, batch.documents[i], batch.slots[i]);
+        }
     }
 }
 
@@ -305,11 +379,7 @@ open_members(PhraseScorer *scorer, const Step *step)
         }
         if (!within)
             within = documents_of_word(view, &step->words[scorer->members[0].offset]);
-
-        Pairs positions = gather_positions(view, word->clause, within);
-
-        member->at = positions.items;
-        member->end = positions.count > 0 ? positions.items + positions.count : member->at;
+        member->pairs = gather_positions(view, word->clause, within);
     }
 }
 
@@ -334,5 +404,7 @@ phrase_scorer_create(View *view, const Step *step, double scale)
         .members = members,
         .member_count = step->word_count};
     open_members(scorer, step);
+    scorer->base.is_sparse =
+        (members->postings ? members->postings->entry.documents : members->cost) <= MAX_HITS;
     return &scorer->base;
 }

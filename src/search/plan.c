@@ -4,7 +4,7 @@
 
 #include "miscadmin.h"
 
-#include "index/bounds.h"
+#include "index/champions.h"
 #include "search/gather.h"
 #include "search/plan.h"
 
@@ -93,6 +93,8 @@ look_up(Searcher *searcher, PlannedWord *word, Key term)
         word->documents += entry.documents;
         if (entry.documents > 0)
             segment_prefetch(&view->segment, entry.postings, 128);
+        if (entry.documents > 0 && champions_exist(&view->segment, &entry))
+            segment_prefetch(&view->segment, champions_offset(&entry), 64);
     }
 }
 

@@ -7,6 +7,9 @@
 /* The minimum is raised only between windows, so they start small. */
 constexpr int FIRST_WINDOW = 1024;
 
+/* Where candidates are rarer than this, windows stretch to hold as many. */
+constexpr int DOCUMENTS_PER_CANDIDATE = 8;
+
 typedef struct Scan
 {
     const Search *search;
@@ -39,68 +42,58 @@ drop_from(Score ceiling)
     hits.count = kept;
 }
 
-/* Hands over the hits that score from `least` up to but not `ceiling`, which is 0 for none. */
 static void
-scan_scores(Scan *scan, View *view, Scorer *scorer, Score least, Score ceiling)
+hand_over(const Scan *scan, View *view)
 {
-    Collector *collector = scan->collector;
+    drop_invisible(view);
+    if (scan->search->filter)
+        filter_hits(scan->search->filter, view, &hits);
+    if (hits.count > 0)
+        scan->collector->take(scan->collector, view, &hits);
+}
+
+/* Hands over the hits that score below `ceiling`, which is 0 for none. */
+static void
+scan_windows(Scan *scan, View *view, Scorer *scorer, Score ceiling)
+{
     uint32 end = view->segment.info.documents;
+    uint64 stretch = scorer->is_sparse ? Max(1, end / (scorer->cost * DOCUMENTS_PER_CANDIDATE)) : 1;
 
     for (Window window = {0, 0}; (window.from = scorer->next(scorer, window.to)) < end;)
     {
         CHECK_FOR_INTERRUPTS();
-        window.to = Min(window.from + scan->window_size, end);
-        scan->window_size = Min(scan->window_size * 2, MAX_WINDOW);
-        scorer->collect(scorer, window, Max(collector->minimum, least), &hits);
+        window.to = Min(window.from + scan->window_size * stretch, end);
+        scan->window_size = Min(scan->window_size * 2, MAX_HITS);
+        scorer->collect(scorer, window, scan->collector->minimum, &hits);
         if (ceiling > 0)
             drop_from(ceiling);
-        drop_invisible(view);
-        if (scan->search->filter)
-            filter_hits(scan->search->filter, view, &hits);
-        if (hits.count > 0)
-            collector->take(collector, view, &hits);
+        hand_over(scan, view);
     }
 }
 
-/* A few more are asked for, where some of the best may have been deleted. */
-static Score
-guess_minimum(const Scan *scan, const View *view, Scorer *scorer)
-{
-    const SegmentInfo *info = &view->segment.info;
-    uint64 count = scan->collector->wanted;
-
-    if (count == 0 || scan->collector->minimum > 0 || !scorer->guess || scan->search->filter ||
-        view->visible)
-        return 0;
-    if (info->deleted > 0)
-        count += 2 + 3 * count * info->deleted / info->documents;
-    return count <= MAX_GUESSED ? scorer->guess(scorer, (int) count) : 0;
-}
-
-/* A guess saves finding the minimum step by step. One that proves too high costs a second scan. */
 static void
 scan_view(Scan *scan, View *view)
 {
+    const Collector *collector = scan->collector;
     const QueryPlan *plan = &scan->search->plan;
-    double scale = scan->collector->needs_scores ? plan->scale : 0;
-    Scorer *scorer = scorer_create(view, plan->root, scale, 0);
+    Scorer *scorer = scorer_create(view, plan->root, collector->needs_scores ? plan->scale : 0, 0);
 
     if (!scorer)
         return;
 
-    Score guess = guess_minimum(scan, view, scorer);
+    Score listed =
+        scorer->shortlist && collector->wanted > 0 ? scorer->shortlist(scorer, &hits) : 0;
 
-    if (guess > 0)
-        scan->window_size = MAX_WINDOW;
-    scan_scores(scan, view, scorer, guess, 0);
-    if (scan->collector->minimum < guess)
-        scan_scores(scan, view, scorer_create(view, plan->root, scale, 0), 0, guess);
+    if (listed > 0)
+        hand_over(scan, view);
+    if (listed == 0 || collector->minimum < listed)
+        scan_windows(scan, view, scorer, listed);
 }
 
 void
 scan_views(const Search *search, Collector *collector)
 {
-    Scan scan = {search, collector, collector->wanted > 0 ? FIRST_WINDOW : MAX_WINDOW};
+    Scan scan = {search, collector, collector->wanted > 0 ? FIRST_WINDOW : MAX_HITS};
 
     if (!search->plan.root)
         return;

@@ -24,17 +24,6 @@ scorer_create(View *view, const Step *step, double scale, int depth)
     unreachable();
 }
 
-Bm25
-bm25_for(const View *view, const Step *step, double scale)
-{
-    float mean_length = view->searcher->mean_length;
-
-    return (Bm25){.weight = step->weight * scale,
-                  .base = UNIT_WEIGHT * BM25_K1 * (1 - BM25_B),
-                  .slope = UNIT_WEIGHT * BM25_K1 * BM25_B / mean_length,
-                  .factors = bound_factors(view->segment.reference_length, mean_length)};
-}
-
 uint32
 postings_next_possible(Postings *postings, uint32 from)
 {
@@ -51,10 +40,10 @@ postings_bound(Postings *postings, const Bm25 *bm25, Window window)
     if (postings->block_count == 1)
         return bm25_bound(bm25, 0);
 
-    SkipEntry skip = postings->skip;
+    SkipEntry skip = postings->block.skip;
     float least = bound_least_damping(skip.bound, &bm25->factors);
 
-    for (uint32 block = postings->block + 1;
+    for (uint32 block = postings->block.number + 1;
          block < postings->block_count && skip.last < window.to - 1; block++)
     {
         skip = postings_skip_entry(postings, block);

@@ -5,28 +5,13 @@
 #ifndef SYNC_INDEX_SEARCH_SCORER_H
 #define SYNC_INDEX_SEARCH_SCORER_H
 
-#include "index/postings.h"
-#include "search/plan.h"
-
-constexpr int MAX_WINDOW = 16384;
-constexpr int MAX_GUESSED = 64;
-
-/* In parts of QueryPlan.scale. A match scores at least 1. */
-typedef uint32 Score;
+#include "search/bm25.h"
 
 typedef struct Window
 {
     uint32 from;
     uint32 to;
 } Window;
-
-/* Documents of one window, in order. */
-typedef struct Hits
-{
-    int count;
-    uint32 documents[MAX_WINDOW + 8];
-    Score scores[MAX_WINDOW + 8];
-} Hits;
 
 typedef struct Scorer Scorer;
 
@@ -46,6 +31,9 @@ struct Scorer
 
     uint64 cost; /* about how many documents match */
 
+    /* Its candidates all fit in one Hits. If not, a window may span only MAX_HITS documents. */
+    bool is_sparse;
+
     /*
      * NULL, or the two halves of `collect`. The first lists candidates, with a number of its own in
      * place of each score. Some may be dropped before the second, which costs more.
@@ -53,9 +41,11 @@ struct Scorer
     void (*list)(Scorer *scorer, Window window, Score minimum, Hits *hits);
     void (*score)(Scorer *scorer, Score minimum, Hits *hits);
 
-    /* NULL, or gives a score that `count` matches probably reach, or 0. It comes before the rest.
+    /*
+     * NULL, or a short cut that comes before the rest. It lists every match in the view that scores
+     * at least the result, which is 0 if it has listed nothing.
      */
-    Score (*guess)(Scorer *scorer, int count);
+    Score (*shortlist)(Scorer *scorer, Hits *hits);
 };
 
 /* Returns NULL if nothing in the view can match. With a `scale` of 0, each word scores 1. */
@@ -67,62 +57,12 @@ extern Scorer *list_scorer_create(View *view, const Step *step, double scale);
 extern Scorer *everything_scorer_create(View *view, const Step *step, double scale);
 extern Scorer *group_scorer_create(View *view, const Step *step, double scale, int depth);
 
-static inline void
-hits_add_if(Hits *hits, int *count, uint32 document, Score score, bool is_wanted)
+/* The place in the cursor's block, which has been read, after its last document in the window. */
+static inline int
+postings_end_of_window(const Postings *postings, Window window)
 {
-    hits->documents[*count] = document;
-    hits->scores[*count] = score;
-    *count += is_wanted;
-}
-
-/* BM25 for one step, with frequencies in hundredths. */
-typedef struct Bm25
-{
-    float weight;
-    float base;
-    float slope;
-    BoundFactors factors;
-} Bm25;
-
-extern Bm25 bm25_for(const View *view, const Step *step, double scale);
-
-static inline Score
-bm25_score(const Bm25 *bm25, uint32 frequency, float length)
-{
-    float count = (float) (int32) frequency;
-
-    return (Score) (int32) (bm25->weight * count / (count + (bm25->base + bm25->slope * length))) +
-           1;
-}
-
-/* The margin is far above what rounding can add to a score. */
-static inline Score
-bm25_bound(const Bm25 *bm25, float least_damping)
-{
-    return (Score) (int32) (bm25->weight * 1.00001f / (1 + (float) BM25_K1 * least_damping)) + 2;
-}
-
-/* For the current block. A list of one block stores no bound. */
-static inline Score
-postings_block_bound(const Postings *postings, const Bm25 *bm25)
-{
-    return bm25_bound(bm25, postings->block_count == 1
-                                ? 0
-                                : bound_least_damping(postings->skip.bound, &bm25->factors));
-}
-
-/* With a lower frequency, no document of the current block reaches `minimum`, however short. */
-static inline uint32
-postings_least_frequency(const Postings *postings, const Bm25 *bm25, Score minimum)
-{
-    if (minimum <= 2)
-        return 0;
-
-    float length = short_float_decode(postings->skip.bound.length_per_frequency) / UNIT_WEIGHT;
-    float score = (float) (int32) (minimum - 2);
-    float room = bm25->weight * 1.0001f - score * (1 + bm25->slope * length);
-
-    return room > score / 1000 ? (uint32) (score * bm25->base / room) : 0;
+    return postings->block.skip.last < window.to ? postings->size
+                                                 : postings_place(postings, window.to);
 }
 
 /* These two serve Scorer.next and Scorer.bound for a list of postings. */
