@@ -45,6 +45,22 @@ catalog_table(const char *name)
     return table;
 }
 
+Relation
+catalog_open(KnownTable *known, LOCKMODE lock)
+{
+    Relation table = OidIsValid(known->relation) ? try_table_open(known->relation, lock) : nullptr;
+
+    if (table && RelationGetNamespace(table) == known->namespace &&
+        strcmp(RelationGetRelationName(table), known->name) == 0)
+        return table;
+    if (table)
+        table_close(table, lock);
+    table = table_open(catalog_table(known->name), lock);
+    known->relation = RelationGetRelid(table);
+    known->namespace = RelationGetNamespace(table);
+    return table;
+}
+
 static List *
 read_rows(const char *name, const int32 *keys, int key_count, Snapshot snapshot)
 {

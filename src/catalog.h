@@ -5,6 +5,8 @@
 #ifndef SYNC_INDEX_CATALOG_H
 #define SYNC_INDEX_CATALOG_H
 
+#include "storage/lockdefs.h"
+#include "utils/relcache.h"
 #include "utils/snapshot.h"
 
 #include "row.h"
@@ -19,6 +21,16 @@ extern bool catalog_exists(void);
 
 extern Oid catalog_namespace(void);
 extern Oid catalog_table(const char *name);
+
+/* For a table that every search opens, which saves looking its name up. Set only the name. */
+typedef struct KnownTable
+{
+    const char *name;
+    Oid relation;
+    Oid namespace;
+} KnownTable;
+
+extern Relation catalog_open(KnownTable *known, LOCKMODE lock);
 
 /* Rows come in the order of the primary key. */
 extern List *catalog_read_all(const char *table, Snapshot snapshot);

@@ -167,7 +167,8 @@ names_layout(HeapTuple state, Relation table, const Layout *layout)
 static bool
 state_has_id(Layout *layout)
 {
-    Relation table = table_open(catalog_table("domain_state"), AccessShareLock);
+    static KnownTable states = {"domain_state"};
+    Relation table = catalog_open(&states, AccessShareLock);
     HeapTupleData tuple;
     bool has_id = false;
 

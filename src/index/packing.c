@@ -16,6 +16,9 @@ constexpr int HAS_OUTLIERS = 0x80;
 /* An outlier's index takes 8 bits. The rest stands for the time that patching it takes. */
 constexpr int OUTLIER_COST_BITS = 10;
 
+/* A run with any outliers is slower to read, so it must save this much on each value. */
+constexpr int PATCHING_COST_BITS = 1;
+
 /* A value of this width, at any bit offset, lies within four bytes. */
 constexpr int MAX_VECTOR_WIDTH = 25;
 
@@ -73,7 +76,7 @@ choose_width(const uint32 *values, int count, int full_width)
     {
         outliers += tallies[0][width + 1] + tallies[1][width + 1];
 
-        int bits = 16 + count * width + outliers * (OUTLIER_COST_BITS + full_width - width);
+        int bits = 16 + count * (width + PATCHING_COST_BITS) + outliers * (OUTLIER_COST_BITS + full_width - width);
 
         if (bits < best_bits)
         {
@@ -190,22 +193,24 @@ unpack_avx2(const uint8 *from, int count, int width, uint32 *values)
 AVX2_FUNCTION static void
 accumulate_avx2(const uint32 *values, int count, uint32 first, uint32 *results)
 {
-    __m256i last_lane = _mm256_set1_epi32(7);
-    __m256i carry = _mm256_set1_epi32(first - 1);
+    __m256i carry =
+        _mm256_add_epi32(_mm256_set1_epi32(first), _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7));
 
     for (int i = 0; i < count; i += 8)
     {
         __m256i sums = _mm256_loadu_si256((const __m256i *) (values + i));
 
-        sums = _mm256_add_epi32(sums, _mm256_set1_epi32(1));
         sums = _mm256_add_epi32(sums, _mm256_slli_si256(sums, 4));
         sums = _mm256_add_epi32(sums, _mm256_slli_si256(sums, 8));
 
-        __m256i halves = _mm256_shuffle_epi32(sums, 0xFF);
+        /* Each half's total, and the other half's. */
+        __m256i own = _mm256_shuffle_epi32(sums, 0xFF);
+        __m256i other = _mm256_permute2x128_si256(own, own, 0x01);
 
-        sums = _mm256_add_epi32(sums, _mm256_permute2x128_si256(halves, halves, 0x08));
+        sums = _mm256_add_epi32(sums, _mm256_blend_epi32(_mm256_setzero_si256(), other, 0xF0));
         _mm256_storeu_si256((__m256i *) (results + i), _mm256_add_epi32(sums, carry));
-        carry = _mm256_add_epi32(carry, _mm256_permutevar8x32_epi32(sums, last_lane));
+        carry = _mm256_add_epi32(
+            carry, _mm256_add_epi32(_mm256_add_epi32(own, other), _mm256_set1_epi32(8)));
     }
 }
 #endif

@@ -5,7 +5,7 @@
 #include "index/records.h"
 
 constexpr int RECORDS_PER_BLOCK = 16;
-constexpr int USUAL_RECORD_BYTES = 16;
+constexpr int USUAL_RECORD_BYTES = 12;
 
 /* In either half of a change's first byte: a varint holds the rest of the length. */
 constexpr int LONG_LENGTH = 15;
@@ -151,7 +151,7 @@ records_prefetch(const RecordCursor *cursor, uint64 number)
 {
     if (number < cursor->count)
         segment_prefetch(cursor->segment, block_offset(cursor, number / RECORDS_PER_BLOCK),
-                         number % RECORDS_PER_BLOCK * USUAL_RECORD_BYTES);
+                         RECORDS_PER_BLOCK * USUAL_RECORD_BYTES);
 }
 
 static void

@@ -7,16 +7,15 @@
 #include "access/xact.h"
 #include "catalog/index.h"
 #include "catalog/indexing.h"
-#include "catalog/namespace.h"
 #include "miscadmin.h"
 #include "port/pg_bitutils.h"
 #include "storage/buf_internals.h"
 #include "storage/bufmgr.h"
 #include "utils/fmgroids.h"
-#include "utils/lsyscache.h"
 #include "utils/rel.h"
 #include "utils/snapmgr.h"
 
+#include "catalog.h"
 #include "cpu.h"
 #include "index/store.h"
 #include "sighting.h"
@@ -57,21 +56,10 @@ static Sighting sightings[SIGHTINGS];
 /* A short connection keeps to the table's start: each page of it that is touched costs a fault. */
 static uint32 sighting_mask = FIRST_SIGHTINGS - 1;
 
-static Oid
-relation_named(const char *name)
-{
-    Oid relation = get_relname_relid(name, get_namespace_oid("sync_index", false));
-
-    if (!OidIsValid(relation))
-        ereport(ERROR, errcode(ERRCODE_UNDEFINED_TABLE),
-                errmsg("relation \"sync_index.%s\" does not exist", name),
-                errhint("Create the extension again."));
-    return relation;
-}
-
 static Store *
 open_with_lock(int32 index, Snapshot snapshot, LOCKMODE lock)
 {
+    static KnownTable chunks = {"chunks"};
     Store *store = palloc0(sizeof(Store));
     uint32 pins = MAX_PINS;
 
@@ -79,7 +67,7 @@ open_with_lock(int32 index, Snapshot snapshot, LOCKMODE lock)
     store->snapshot = snapshot;
     store->context = CurrentMemoryContext;
     store->owner = CurrentResourceOwner;
-    store->table = table_open(relation_named("chunks"), lock);
+    store->table = catalog_open(&chunks, lock);
     initStringInfo(&store->scratch);
 
     /* All backends together leave half of the buffers unpinned. */
@@ -100,7 +88,7 @@ store_open_for_writing(int32 index)
 {
     Store *store = open_with_lock(index, SnapshotSelf, RowExclusiveLock);
 
-    store->primary_key = index_open(relation_named("chunks_pkey"), RowExclusiveLock);
+    store->primary_key = index_open(catalog_table("chunks_pkey"), RowExclusiveLock);
     store->primary_key_info = BuildIndexInfo(store->primary_key);
     return store;
 }
@@ -164,7 +152,7 @@ begin_scan(Store *store, int key_count, uint64 segment, int32 number)
                 Int32GetDatum(store->index));
     ScanKeyInit(&keys[1], COLUMN_SEGMENT, BTEqualStrategyNumber, F_INT8EQ, UInt64GetDatum(segment));
     ScanKeyInit(&keys[2], COLUMN_NUMBER, BTEqualStrategyNumber, F_INT4EQ, Int32GetDatum(number));
-    return systable_beginscan(store->table, relation_named("chunks_pkey"), true, store->snapshot,
+    return systable_beginscan(store->table, catalog_table("chunks_pkey"), true, store->snapshot,
                               key_count, keys);
 }
 
@@ -256,22 +244,34 @@ sighting_for(const Store *store, uint64 segment, uint64 number)
 }
 
 void
-store_prefetch(const Store *store, uint64 segment, uint64 offset, uint32 length)
+store_prefetch(Store *store, uint64 segment, uint64 offset, uint32 length)
 {
-    Buffer buffer = sighting_for(store, segment, offset / CHUNK_BYTES)->buffer;
+    uint64 number = offset / CHUNK_BYTES;
+    const Pin *pin = store_slot(store, segment, number);
+    const uint8 *data = pin->data;
 
-    if (!BufferIsValid(buffer))
-        return;
+    if (pin->segment != segment || (uint64) pin->number != number)
+    {
+        Buffer buffer = sighting_for(store, segment, number)->buffer;
 
-    /* A whole chunk ends where its page does. Any other is small, or the last of its segment. */
-    const char *page = BufferGetPage(buffer);
-    uint32 start = BLCKSZ - CHUNK_BYTES + offset % CHUNK_BYTES;
+        if (!BufferIsValid(buffer))
+            return;
 
-    PREFETCH(GetBufferDescriptor(buffer - 1));
-    PREFETCH(page);
-    PREFETCH(page + PREFETCH_BYTES);
-    for (uint32 at = start; at < Min(start + length + PREFETCH_BYTES, BLCKSZ); at += PREFETCH_BYTES)
-        PREFETCH(page + at);
+        const uint8 *page = (const uint8 *) BufferGetPage(buffer);
+
+        PREFETCH(GetBufferDescriptor(buffer - 1));
+        PREFETCH(page);
+        PREFETCH(page + PREFETCH_BYTES);
+
+        /* A whole chunk ends where its page does. Any other is small, or the last of its segment. */
+        data = page + BLCKSZ - CHUNK_BYTES;
+    }
+
+    uint32 start = offset % CHUNK_BYTES;
+
+    for (uint32 at = start; at < Min(start + length + PREFETCH_BYTES, CHUNK_BYTES);
+         at += PREFETCH_BYTES)
+        PREFETCH(data + at);
 }
 
 const Pin *

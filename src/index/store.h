@@ -62,7 +62,7 @@ store_slot(Store *store, uint64 segment, uint64 number)
 extern const Pin *store_pin(Store *store, uint64 segment, int32 number);
 
 /* Starts some of a segment's bytes on their way from memory, with what pinning them will read. */
-extern void store_prefetch(const Store *store, uint64 segment, uint64 offset, uint32 length);
+extern void store_prefetch(Store *store, uint64 segment, uint64 offset, uint32 length);
 
 /* Says that few chunks will be read twice from now on, which makes pinning cheaper. */
 extern void store_expect_one_pass(Store *store);

@@ -12,6 +12,18 @@
 constexpr int MAX_INLINE_POSTINGS = 8;
 constexpr int MAX_INLINE_POSITION_BYTES = 32;
 
+/* Blocks are written this many together, so that a search without positions reads few chunks. */
+constexpr int GROUP_BLOCKS = 64;
+
+/* A block whose positions have been written, while it waits for the rest of its group. */
+typedef struct WaitingBlock
+{
+    SkipEntry skip;
+    uint64 positions; /* their offset */
+    bool has_weights;
+    int end; /* in TermWriter.runs */
+} WaitingBlock;
+
 typedef struct WordTally
 {
     uint32 documents;
@@ -34,10 +46,15 @@ struct TermWriter
     Spool skip_entries;
     Champions champions;
 
+    /* The group. */
+    WaitingBlock waiting[GROUP_BLOCKS];
+    int waiting_count;
+    StringInfoData runs;
+    StringInfoData bytes;
+
     /* The block. Its positions are written as they come, ahead of its documents. */
     uint64 positions_start;
     StringInfoData positions;
-    StringInfoData block;
     uint32 first;
     int size;
     uint32 documents[BLOCK_POSTINGS];
@@ -63,7 +80,8 @@ term_writer_begin(Output *output)
     initStringInfo(&writer->payload);
     initStringInfo(&writer->word_list);
     initStringInfo(&writer->positions);
-    initStringInfo(&writer->block);
+    initStringInfo(&writer->runs);
+    initStringInfo(&writer->bytes);
     ARRAY_RESERVE(writer->tallies, 1);
     return writer;
 }
@@ -134,11 +152,14 @@ append_frequencies(const TermWriter *writer, StringInfo buffer)
 
 /* `distance` leads back to the block's positions. It is 0 if they follow. */
 static void
-append_block(const TermWriter *writer, StringInfo buffer, uint64 distance)
+append_block_header(StringInfo buffer, uint64 distance, bool has_weights)
 {
-    bool has_weights = block_has_weights(writer);
-
     append_varint(buffer, distance << 1 | (has_weights ? BLOCK_HAS_WEIGHTS : 0));
+}
+
+static void
+append_block_runs(const TermWriter *writer, StringInfo buffer, bool has_weights)
+{
     append_document_run(buffer, writer->documents, writer->size, writer->first);
     run_append(buffer, writer->extra_counts, writer->size);
     if (has_weights)
@@ -169,40 +190,70 @@ bound_of_block(const TermWriter *writer, ShortFloat *dampings)
                         short_float_encode(least_ratio)};
 }
 
+/* Writes the block's remaining positions. */
+static WaitingBlock *
+add_to_group(TermWriter *writer)
+{
+    WaitingBlock *block = &writer->waiting[writer->waiting_count++];
+
+    write_buffer(writer, &writer->positions);
+    block->skip.last = writer->documents[writer->size - 1];
+    block->positions = writer->positions_start;
+    block->has_weights = block_has_weights(writer);
+    append_block_runs(writer, &writer->runs, block->has_weights);
+    block->end = writer->runs.len;
+    writer->positions_start = writer->output->info.bytes;
+    return block;
+}
+
 static void
-add_skip_entry(TermWriter *writer, uint64 offset)
+add_bounded_block(TermWriter *writer)
 {
     ShortFloat dampings[BLOCK_POSTINGS];
     BlockBound bound = bound_of_block(writer, dampings);
-    uint8 entry[SKIP_ENTRY_BYTES];
 
+    add_to_group(writer)->skip.bound = bound;
     champions_offer(&writer->champions, writer->documents, writer->frequencies, dampings,
                     writer->size, bound);
-    store32(entry, writer->documents[writer->size - 1]);
-    store64(entry + 8, offset << 16);
-    block_bound_store(entry + 4, bound);
+}
+
+static void
+add_skip_entry(TermWriter *writer, SkipEntry skip)
+{
+    uint8 entry[SKIP_ENTRY_BYTES];
+
+    store32(entry, skip.last);
+    store64(entry + 8, skip.offset << 16);
+    block_bound_store(entry + 4, skip.bound);
     append_bytes(spool_buffer(&writer->skip_entries), entry, sizeof(entry));
 }
 
-/* Writes the block and its remaining positions. Returns the block's offset. */
-static uint64
-write_block(TermWriter *writer)
+static void
+write_group(TermWriter *writer, bool with_skip_entries)
 {
-    write_buffer(writer, &writer->positions);
+    for (int i = 0, start = 0; i < writer->waiting_count; start = writer->waiting[i++].end)
+    {
+        WaitingBlock *block = &writer->waiting[i];
 
-    uint64 offset = writer->output->info.bytes;
-
-    append_block(writer, &writer->block, offset - writer->positions_start);
-    write_buffer(writer, &writer->block);
+        block->skip.offset = writer->output->info.bytes + writer->bytes.len;
+        append_block_header(&writer->bytes, block->skip.offset - block->positions,
+                            block->has_weights);
+        append_bytes(&writer->bytes, writer->runs.data + start, block->end - start);
+        if (with_skip_entries)
+            add_skip_entry(writer, block->skip);
+    }
+    write_buffer(writer, &writer->bytes);
+    writer->waiting_count = writer->runs.len = 0;
     writer->positions_start = writer->output->info.bytes;
-    return offset;
 }
 
 static void
 end_full_block(TermWriter *writer)
 {
     end_position_run(writer);
-    add_skip_entry(writer, write_block(writer));
+    add_bounded_block(writer);
+    if (writer->waiting_count == GROUP_BLOCKS)
+        write_group(writer, true);
     writer->written_documents += BLOCK_POSTINGS;
     writer->first = writer->documents[BLOCK_POSTINGS - 1] + 1;
     writer->size = 0;
@@ -293,15 +344,21 @@ list_words(TermWriter *writer)
 static uint64
 write_last_block(TermWriter *writer)
 {
-    uint64 offset = write_block(writer);
-
     if (writer->written_documents == 0)
-        return offset;
-    add_skip_entry(writer, offset);
-    offset = writer->output->info.bytes;
+    {
+        const WaitingBlock *block = add_to_group(writer);
+
+        write_group(writer, false);
+        return block->skip.offset;
+    }
+    add_bounded_block(writer);
+    write_group(writer, true);
+
+    uint64 offset = writer->output->info.bytes;
+
     spool_drain(&writer->skip_entries, writer->output);
-    champions_append(&writer->champions, writer->written_documents + writer->size, &writer->block);
-    write_buffer(writer, &writer->block);
+    champions_append(&writer->champions, writer->written_documents + writer->size, &writer->bytes);
+    write_buffer(writer, &writer->bytes);
     return offset;
 }
 
@@ -330,7 +387,10 @@ term_writer_end(TermWriter *writer)
     append_bytes(payload, writer->word_list.data, writer->word_list.len);
     if (is_inline)
     {
-        append_block(writer, payload, 0);
+        bool has_weights = block_has_weights(writer);
+
+        append_block_header(payload, 0, has_weights);
+        append_block_runs(writer, payload, has_weights);
         append_bytes(payload, writer->positions.data, writer->positions.len);
         writer->positions.len = 0;
     }

@@ -8,7 +8,7 @@
 constexpr int FIRST_WINDOW = 1024;
 
 /* Where candidates are rarer than this, windows stretch to hold as many. */
-constexpr int DOCUMENTS_PER_CANDIDATE = 8;
+constexpr int DOCUMENTS_PER_CANDIDATE = 16;
 
 typedef struct Scan
 {
