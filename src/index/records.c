@@ -154,6 +154,12 @@ records_prefetch(const RecordCursor *cursor, uint64 number)
                          RECORDS_PER_BLOCK * USUAL_RECORD_BYTES);
 }
 
+void
+records_prefetch_offset(const RecordCursor *cursor, uint64 number)
+{
+    array_prefetch(&cursor->offsets, number / RECORDS_PER_BLOCK * sizeof(uint64));
+}
+
 static void
 move_to_block(RecordCursor *cursor, uint64 block)
 {

@@ -72,6 +72,9 @@ extern void records_move_to(RecordCursor *cursor, uint64 number);
 constexpr int RECORDS_AHEAD = 12;
 extern void records_prefetch(const RecordCursor *cursor, uint64 number);
 
+/* A hint for that hint, which has to read where the record is. */
+extern void records_prefetch_offset(const RecordCursor *cursor, uint64 number);
+
 static inline Key
 records_key(const RecordCursor *cursor)
 {

@@ -17,7 +17,7 @@ typedef struct Member
     Postings *postings;
     Pairs pairs;
     Size at;                        /* in the pairs */
-    ARRAY_OF(PositionRange) ranges; /* by Batch.slots; of the pairs, if there are no postings */
+    PositionRange *ranges; /* by Batch.slots; of the pairs, if there are no postings */
 } Member;
 
 /* Documents that may have the phrase. */
@@ -26,7 +26,7 @@ typedef struct Batch
     int count;
     uint32 documents[RUN_CAPACITY];
     uint32 frequencies[RUN_CAPACITY]; /* the least of any word so far */
-    uint8 slots[RUN_CAPACITY];
+    uint8 slots[RUN_VALUES];          /* where each was when the batch began */
 } Batch;
 
 typedef struct PhraseScorer
@@ -51,36 +51,52 @@ seek_pairs(Member *member, uint32 target)
     return member->at < pairs->count ? pair_first(pairs->items[member->at]) : NO_DOCUMENT;
 }
 
-/* The first word that is tried gives out the slots. */
+static void
+begin_batch(Batch *batch, int count)
+{
+    batch->count = count;
+    for (int i = 0; i < RUN_VALUES; i++)
+    {
+        batch->frequencies[i] = MAX_FREQUENCY;
+        batch->slots[i] = i;
+    }
+}
+
 static inline void
-keep_document(Batch *batch, int from, int to, uint32 frequency, bool is_first)
+move_document(Batch *batch, int from, int to)
 {
     batch->documents[to] = batch->documents[from];
-    batch->frequencies[to] = is_first ? frequency : Min(batch->frequencies[from], frequency);
-    batch->slots[to] = is_first ? to : batch->slots[from];
+    batch->frequencies[to] = batch->frequencies[from];
+    batch->slots[to] = batch->slots[from];
+}
+
+static inline void
+note_posting(Member *member, Batch *batch, int index, int place)
+{
+    member->ranges[batch->slots[index]] = postings_locate(member->postings, place);
+
+    uint32 frequency = postings_frequency_at(member->postings, place);
+
+    batch->frequencies[index] = Min(batch->frequencies[index], frequency);
 }
 
 static int
-narrow_by_postings(Member *member, Batch *batch, bool is_first)
+narrow_by_postings(Member *member, Batch *batch)
 {
-    Postings *postings = member->postings;
     int kept = 0;
     Probe probe;
 
-    for (probe_begin(&probe, postings, batch->documents, batch->count); probe_next(&probe);)
+    for (probe_begin(&probe, member->postings, batch->documents, batch->count); probe_next(&probe);)
         for (int i = 0; i < probe.count; i++, kept++)
         {
-            int place = probe.places[i];
-
-            keep_document(batch, probe.matches[i], kept, postings_frequency_at(postings, place),
-                          is_first);
-            member->ranges.items[batch->slots[kept]] = postings_locate(postings, place);
+            move_document(batch, probe.matches[i], kept);
+            note_posting(member, batch, kept, probe.places[i]);
         }
     return kept;
 }
 
 static int
-narrow_by_pairs(Member *member, Batch *batch, bool is_first)
+narrow_by_pairs(Member *member, Batch *batch)
 {
     int kept = 0;
 
@@ -92,27 +108,29 @@ narrow_by_pairs(Member *member, Batch *batch, bool is_first)
         Size start = member->at;
 
         seek_pairs(member, batch->documents[i] + 1);
-        keep_document(batch, i, kept, MAX_FREQUENCY, is_first);
-        member->ranges.items[batch->slots[kept++]] =
+        move_document(batch, i, kept);
+        member->ranges[batch->slots[kept++]] =
             (PositionRange){.start = start, .count = member->at - start};
     }
     return kept;
 }
 
-/* Tries the words from the `first` on, and then those before it. */
+/* A batch that `is_lead_block` holds the rarest word's postings, from its cursor on. */
 static void
-keep_with_every_word(PhraseScorer *scorer, Batch *batch, int first)
+keep_with_every_word(PhraseScorer *scorer, Batch *batch, bool is_lead_block)
 {
-    for (int i = 0, slots = batch->count; i < scorer->member_count && batch->count > 0; i++)
+    Member *lead = scorer->members;
+
+    for (int i = is_lead_block; i < scorer->member_count && batch->count > 0; i++)
     {
-        Member *member = &scorer->members[(first + i) % scorer->member_count];
+        Member *member = &scorer->members[i];
 
         CHECK_FOR_INTERRUPTS();
-        ARRAY_RESERVE(member->ranges, slots);
-        batch->count = member->postings ? narrow_by_postings(member, batch, i == 0)
-                                        : narrow_by_pairs(member, batch, i == 0);
-        slots = i == 0 ? batch->count : slots;
+        batch->count =
+            member->postings ? narrow_by_postings(member, batch) : narrow_by_pairs(member, batch);
     }
+    for (int i = 0; i < batch->count && is_lead_block; i++)
+        note_posting(lead, batch, i, lead->postings->at + batch->slots[i]);
 }
 
 /* Rounding can put a lower frequency's score slightly above a higher one's. */
@@ -136,8 +154,7 @@ keep_frequent_enough(const PhraseScorer *scorer, Batch *batch, Score minimum)
                     batch->count, most);
     for (int i = 0; i < batch->count; i++)
     {
-        batch->documents[kept] = batch->documents[i];
-        batch->slots[kept] = batch->slots[i];
+        move_document(batch, i, kept);
         kept += may_reach(most[i], minimum);
     }
     batch->count = kept;
@@ -151,7 +168,7 @@ prefetch_positions(const Member *member, const Batch *batch)
     /* Backwards, since a block's last range reaches furthest. */
     for (int i = batch->count - 1; i >= 0 && member->postings; i--)
     {
-        const PositionRange *range = &member->ranges.items[batch->slots[i]];
+        const PositionRange *range = &member->ranges[batch->slots[i]];
 
         if (range->offset != block)
             postings_prefetch_range(member->postings, range);
@@ -214,9 +231,9 @@ score_document(PhraseScorer *scorer, uint32 document, int slot)
     CHECK_FOR_INTERRUPTS();
     if (!view_shows(scorer->view, document))
         return 0;
-    list_starts(scorer, members, &members->ranges.items[slot]);
+    list_starts(scorer, members, &members->ranges[slot]);
     for (int i = 1; i < scorer->member_count && scorer->starts.count > 0; i++)
-        narrow_starts(scorer, &members[i], &members[i].ranges.items[slot]);
+        narrow_starts(scorer, &members[i], &members[i].ranges[slot]);
     if (scorer->starts.count == 0)
         return 0;
 
@@ -228,11 +245,11 @@ score_document(PhraseScorer *scorer, uint32 document, int slot)
                : 0;
 }
 
-/* Leaves the documents whose positions are to be read. `first` is the word to try first. */
+/* Leaves the documents whose positions are to be read. */
 static void
-sift_batch(PhraseScorer *scorer, Batch *batch, int first, Score minimum)
+sift_batch(PhraseScorer *scorer, Batch *batch, bool is_lead_block, Score minimum)
 {
-    keep_with_every_word(scorer, batch, first);
+    keep_with_every_word(scorer, batch, is_lead_block);
     keep_frequent_enough(scorer, batch, minimum);
     for (int i = 0; i < scorer->member_count && batch->count > 0; i++)
         prefetch_positions(&scorer->members[i], batch);
@@ -266,22 +283,23 @@ phrase_bound(Scorer *base, Window window)
 }
 
 /* Takes the rarest word's next documents, from the one that it is at, and leaves it there. */
-static void
-fill_batch(Member *lead, Window window, Batch *batch)
+static int
+take_documents(Member *lead, Window window, uint32 *documents)
 {
     const Postings *postings = lead->postings;
     Size start = lead->at;
+    int count = 0;
 
     if (postings)
     {
-        batch->count = postings_end_of_window(postings, window) - postings->at;
-        memcpy(batch->documents, postings->documents + postings->at, batch->count * sizeof(uint32));
-        return;
+        count = postings_end_of_window(postings, window) - postings->at;
+        memcpy(documents, postings->documents + postings->at, count * sizeof(uint32));
+        return count;
     }
-    for (batch->count = 0;
-         batch->count < RUN_VALUES && (window.from = seek_pairs(lead, window.from)) < window.to;)
-        batch->documents[batch->count++] = window.from++;
+    while (count < RUN_VALUES && (window.from = seek_pairs(lead, window.from)) < window.to)
+        documents[count++] = window.from++;
     lead->at = start;
+    return count;
 }
 
 static void
@@ -293,9 +311,9 @@ phrase_collect(Scorer *base, Window window, Score minimum, Hits *hits)
     hits->count = 0;
     while (window.from < window.to && phrase_next(base, window.from) < window.to)
     {
-        fill_batch(scorer->members, window, &batch);
+        begin_batch(&batch, take_documents(scorer->members, window, batch.documents));
         window.from = batch.documents[batch.count - 1] + 1;
-        sift_batch(scorer, &batch, 1, minimum);
+        sift_batch(scorer, &batch, scorer->members->postings != nullptr, minimum);
         for (int i = 0; i < batch.count; i++)
         {
             Score score = score_document(scorer, batch.documents[i], batch.slots[i]);
@@ -314,9 +332,9 @@ phrase_probe(Scorer *base, const Hits *candidates, Score *scores)
     memset(scores, 0, candidates->count * sizeof(Score));
     for (int first = 0; first < candidates->count; first += RUN_VALUES)
     {
-        batch.count = Min(RUN_VALUES, candidates->count - first);
+        begin_batch(&batch, Min(RUN_VALUES, candidates->count - first));
         memcpy(batch.documents, candidates->documents + first, batch.count * sizeof(uint32));
-        sift_batch(scorer, &batch, 0, 0);
+        sift_batch(scorer, &batch, false, 0);
         for (int i = 0, at = first; i < batch.count; i++)
         {
             while (candidates->documents[at] < batch.documents[i])
@@ -371,6 +389,7 @@ open_members(PhraseScorer *scorer, const Step *step)
     {
         const PlannedWord *word = &step->words[member->offset];
 
+        member->ranges = palloc(RUN_VALUES * sizeof(PositionRange));
         if (word->entries)
         {
             member->postings = postings_create(&view->segment);

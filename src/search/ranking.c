@@ -149,6 +149,9 @@ break_ties(Ranking *ranking, MemoryContext context)
     RankedHits *candidates = &ranking->candidates;
     MemoryContext caller = MemoryContextSwitchTo(context);
 
+    for (Size i = 0; i < Min(RECORDS_AHEAD, candidates->count); i++)
+        records_prefetch_offset(&candidates->items[i].view->documents,
+                                candidates->items[i].document);
     for (Size i = 0, ahead = 0; i < candidates->count; i++)
     {
         RankedHit *hit = &candidates->items[i];

@@ -4,10 +4,12 @@ CREATE TYPE sync_index.hit AS (source text, key text, score real);
 CREATE FUNCTION sync_index.estimate_rows(internal) RETURNS internal
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'sync_index_estimate_rows';
 
+-- NULL is 0 for skip, any for match and false for fuzzy. PostgreSQL parses every default twice for
+-- each statement, and spelling these three out would add a twentieth to a short search.
 CREATE FUNCTION sync_index.search(
-    domain text, query text, top integer DEFAULT 10, skip integer DEFAULT 0,
-    match text DEFAULT 'any', filter jsonb DEFAULT NULL, sources text[] DEFAULT NULL,
-    order_by text DEFAULT NULL, fuzzy boolean DEFAULT false)
+    domain text, query text, top integer DEFAULT 10, skip integer DEFAULT NULL,
+    match text DEFAULT NULL, filter jsonb DEFAULT NULL, sources text[] DEFAULT NULL,
+    order_by text DEFAULT NULL, fuzzy boolean DEFAULT NULL)
 RETURNS SETOF sync_index.hit
 LANGUAGE c STABLE ROWS 10 SUPPORT sync_index.estimate_rows
 AS 'MODULE_PATHNAME', 'sync_index_search';
