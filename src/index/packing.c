@@ -76,7 +76,8 @@ choose_width(const uint32 *values, int count, int full_width)
     {
         outliers += tallies[0][width + 1] + tallies[1][width + 1];
 
-        int bits = 16 + count * (width + PATCHING_COST_BITS) + outliers * (OUTLIER_COST_BITS + full_width - width);
+        int bits = 16 + count * (width + PATCHING_COST_BITS) +
+                   outliers * (OUTLIER_COST_BITS + full_width - width);
 
         if (bits < best_bits)
         {

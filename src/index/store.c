@@ -263,7 +263,8 @@ store_prefetch(Store *store, uint64 segment, uint64 offset, uint32 length)
         PREFETCH(page);
         PREFETCH(page + PREFETCH_BYTES);
 
-        /* A whole chunk ends where its page does. Any other is small, or the last of its segment. */
+        /* A whole chunk ends where its page does. Any other is small, or the last of its segment.
+         */
         data = page + BLCKSZ - CHUNK_BYTES;
     }
 

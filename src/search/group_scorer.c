@@ -177,8 +177,11 @@ collect_union(GroupScorer *group, int count, Window window, Score minimum, Score
         for (int i = 0; i < found->count; i++)
         {
             uint32 slot = found->documents[i] - window.from;
-            Score sum = (sums[slot] & -(Score) bitmap_test(touched, slot)) + found->scores[i];
+            Score sum = found->scores[i];
 
+            /* A new page that is read before it is written faults twice. */
+            if (child > group->optional.items)
+                sum += sums[slot] & -(Score) bitmap_test(touched, slot);
             sums[slot] = sum;
             bitmap_set(touched, slot);
             reached[slot / 64] |= (uint64) (sum >= needed) << (slot % 64);

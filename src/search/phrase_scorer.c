@@ -16,7 +16,7 @@ typedef struct Member
     uint64 cost;
     Postings *postings;
     Pairs pairs;
-    Size at;                        /* in the pairs */
+    Size at;               /* in the pairs */
     PositionRange *ranges; /* by Batch.slots; of the pairs, if there are no postings */
 } Member;
 
