@@ -32,7 +32,7 @@ dictionary_entry(const RecordCursor *cursor)
 TermEntry
 dictionary_find_from(RecordCursor *cursor, uint64 aim, Key key)
 {
-    if (records_seek_from(cursor, aim, key) && key_equals(records_key(cursor), key))
+    if (records_seek_from(cursor, aim, key) && records_key_equals(cursor, key))
         return dictionary_entry(cursor);
     return (TermEntry){};
 }

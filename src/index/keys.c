@@ -10,6 +10,9 @@
 /* Hashes are spread evenly, so a few guesses come close. Halving then bounds the worst case. */
 constexpr int INTERPOLATED_GUESSES = 6;
 
+/* A guess tries this many entries, among which a search needs no branch. */
+constexpr uint32 ENTRIES_PER_GUESS = 32;
+
 /* How many documents to step over, deleted or not, before a look-up by hash is cheaper. */
 constexpr int DOCUMENTS_TO_TRY = 4;
 
@@ -41,29 +44,47 @@ key_finder_open(KeyFinder *finder, Segment *segment)
     documents_open(&finder->documents, segment);
 }
 
+static inline uint32
+hash_in(const uint8 *entries, uint32 index)
+{
+    return pair_first(load64(entries + index * sizeof(Pair)));
+}
+
 /* The first entry from `low` on whose hash is `hash` or greater. None there is below `low_hash`. */
 static uint32
 find_hash(Segment *segment, uint32 hash, uint32 low, uint64 low_hash)
 {
+    uint64 section = segment->sections[SECTION_KEY_HASHES].offset;
     uint32 high = segment->info.documents;
     uint64 high_hash = PG_UINT32_MAX;
 
     for (int guesses = 0; low < high; guesses++)
     {
-        uint32 guess = low + (guesses < INTERPOLATED_GUESSES
-                                  ? (hash - low_hash) * (high - low) / (high_hash - low_hash + 1)
-                                  : (high - low) / 2);
-        uint32 found = pair_first(segment_key_hash_entry(segment, guess));
+        uint32 count = Min(ENTRIES_PER_GUESS, high - low);
+        uint32 distance = guesses < INTERPOLATED_GUESSES
+                              ? (hash - low_hash) * (high - low) / (high_hash - low_hash + 1)
+                              : (high - low) / 2;
+        uint32 first = Min(low + Max(distance, count / 2) - count / 2, high - count);
+        const uint8 *entries =
+            segment_bytes(segment, section + (uint64) first * sizeof(Pair), count * sizeof(Pair));
 
-        if (found < hash)
+        if (hash_in(entries, count - 1) < hash)
         {
-            low = guess + 1;
-            low_hash = found;
+            low = first + count;
+            low_hash = hash_in(entries, count - 1);
+        }
+        else if (first > low && hash_in(entries, 0) >= hash)
+        {
+            high = first;
+            high_hash = hash_in(entries, 0);
         }
         else
         {
-            high = guess;
-            high_hash = found;
+            uint32 below = 0;
+
+            for (; count > 1; count -= count / 2)
+                below += count / 2 & -(uint32) (hash_in(entries, below + count / 2 - 1) < hash);
+            return first + below;
         }
     }
     return low;
@@ -73,7 +94,7 @@ static bool
 try_document(KeyFinder *finder, uint32 document, int32 source, Key key)
 {
     records_move_to(&finder->documents, document);
-    if (!key_equals(records_key(&finder->documents), key) ||
+    if (!records_key_equals(&finder->documents, key) ||
         segment_source(finder->segment, &finder->run, document) != source ||
         segment_is_deleted(finder->segment, document))
         return false;

@@ -68,6 +68,19 @@ records_finish(RecordWriter *writer, Output *output, uint64 section_name)
     output_end_section(output, section_name, start, writer->count);
 }
 
+static inline bool
+is_short_change(uint64 shared, uint64 rest, uint64 previous_length)
+{
+    return shared < LONG_LENGTH && rest < LONG_LENGTH && shared <= previous_length;
+}
+
+/* A fixed length makes this one instruction. Any buffer has room for it. */
+static inline void
+copy_short_rest(char *to, const uint8 *from)
+{
+    memcpy(to, from, LONG_LENGTH + 1);
+}
+
 /* Returns a pointer to the bytes after the change, of which at least a varint can be read. */
 static pg_attribute_always_inline const uint8 *
 apply_key_change(Segment *segment, uint64 *offset, StringInfo key)
@@ -77,10 +90,9 @@ apply_key_change(Segment *segment, uint64 *offset, StringInfo key)
     uint64 shared = *start >> 4;
     uint64 rest = *start & LONG_LENGTH;
 
-    if (likely(shared < LONG_LENGTH && rest < LONG_LENGTH && shared <= (uint64) key->len))
+    if (likely(is_short_change(shared, rest, key->len)))
     {
-        /* A fixed length makes this one instruction. Any buffer has room for it. */
-        memcpy(key->data + shared, from, LONG_LENGTH + 1);
+        copy_short_rest(key->data + shared, from);
         key->len = shared + rest;
         *offset += 1 + rest;
         return from + rest;
@@ -140,6 +152,34 @@ read_record(RecordCursor *cursor)
     cursor->number++;
 }
 
+/* Steps over at most `count` records, for as long as they are short and in one chunk. */
+static inline void
+pass_short_records(RecordCursor *cursor, int count)
+{
+    const uint8 *start = segment_bytes(cursor->segment, cursor->payload_end, 0);
+    int64 room = segment_bytes_in_a_row(cursor->segment, cursor->payload_end);
+    char *key = cursor->key.data;
+    int length = cursor->key.len;
+    int64 at = 0;
+    int passed = 0;
+
+    for (; passed < count && at <= room; passed++)
+    {
+        int shared = start[at] >> 4;
+        int rest = start[at] & LONG_LENGTH;
+        uint8 payload_length = start[at + 1 + rest];
+
+        if (unlikely(!is_short_change(shared, rest, length) || payload_length >= 0x80))
+            break;
+        copy_short_rest(key + shared, start + at + 1);
+        length = shared + rest;
+        at += 2 + rest + payload_length;
+    }
+    cursor->key.len = length;
+    cursor->payload_end += at;
+    cursor->number += passed;
+}
+
 static inline uint64
 block_offset(const RecordCursor *cursor, uint64 block)
 {
@@ -190,7 +230,10 @@ records_move_to(RecordCursor *cursor, uint64 number)
         cursor->number + 1 < (int64) (number - number % RECORDS_PER_BLOCK))
         move_to_block(cursor, number / RECORDS_PER_BLOCK);
     while (cursor->number < (int64) number)
+    {
+        pass_short_records(cursor, number - cursor->number - 1);
         read_record(cursor);
+    }
 }
 
 static bool

@@ -92,6 +92,13 @@ records_key_is_below(const RecordCursor *cursor, Key key)
 }
 
 static inline bool
+records_key_equals(const RecordCursor *cursor, Key key)
+{
+    return key.length == (uint32) cursor->key.len &&
+           key_shared_length(records_key(cursor), key) == key.length;
+}
+
+static inline bool
 records_at_end(const RecordCursor *cursor)
 {
     return cursor->number >= (int64) cursor->count;

@@ -89,6 +89,14 @@ segment_bytes(Segment *segment, uint64 offset, uint32 length)
     return segment_fetch_bytes(segment, offset, length);
 }
 
+/* The most that segment_bytes could give from `offset` with no copy. It can be negative. */
+static inline int64
+segment_bytes_in_a_row(const Segment *segment, uint64 offset)
+{
+    return (int64) Min(CHUNK_BYTES - offset % CHUNK_BYTES, segment->info.bytes - offset) -
+           READ_SLACK;
+}
+
 static inline void
 segment_prefetch(const Segment *segment, uint64 offset, uint32 length)
 {

@@ -61,7 +61,6 @@ open_with_lock(int32 index, Snapshot snapshot, LOCKMODE lock)
 {
     static KnownTable chunks = {"chunks"};
     Store *store = palloc0(sizeof(Store));
-    uint32 pins = MAX_PINS;
 
     store->index = index;
     store->snapshot = snapshot;
@@ -69,11 +68,7 @@ open_with_lock(int32 index, Snapshot snapshot, LOCKMODE lock)
     store->owner = CurrentResourceOwner;
     store->table = catalog_open(&chunks, lock);
     initStringInfo(&store->scratch);
-
-    /* All backends together leave half of the buffers unpinned. */
-    while (pins > 1 && pins * MaxBackends > (uint32) NBuffers / 2)
-        pins /= 2;
-    store->pin_mask = pins - 1;
+    store_expect_one_pass(store, false);
     return store;
 }
 
@@ -124,10 +119,15 @@ unpin_all(Store *store)
 }
 
 void
-store_expect_one_pass(Store *store)
+store_expect_one_pass(Store *store, bool is_one_pass)
 {
+    uint32 pins = is_one_pass ? FEW_PINS : MAX_PINS;
+
+    /* All backends together leave half of the buffers unpinned. */
+    while (pins > 1 && pins * MaxBackends > (uint32) NBuffers / 2)
+        pins /= 2;
     unpin_all(store);
-    store->pin_mask &= FEW_PINS - 1;
+    store->pin_mask = pins - 1;
 }
 
 void

@@ -64,8 +64,8 @@ extern const Pin *store_pin(Store *store, uint64 segment, int32 number);
 /* Starts some of a segment's bytes on their way from memory, with what pinning them will read. */
 extern void store_prefetch(Store *store, uint64 segment, uint64 offset, uint32 length);
 
-/* Says that few chunks will be read twice from now on, which makes pinning cheaper. */
-extern void store_expect_one_pass(Store *store);
+/* Says whether few chunks will be read twice from now on, which makes pinning cheaper. */
+extern void store_expect_one_pass(Store *store, bool is_one_pass);
 
 /* Reads a chunk anew. Returns what is wrong with it, or NULL and its bytes in `data`. */
 extern const char *store_examine(Store *store, uint64 segment, int32 number, StringInfo data);

@@ -282,7 +282,7 @@ rank_hits(const Search *search, Order order, int64 wanted)
         scan_views(search, &ranking.base);
     drop_low_priorities(&ranking);
     if (order.count == 0)
-        store_expect_one_pass(search->searcher->store);
+        store_expect_one_pass(search->searcher->store, true);
     break_ties(&ranking, CurrentMemoryContext);
     return ranking.candidates;
 }

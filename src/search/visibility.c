@@ -166,7 +166,9 @@ visibility_restrict(Searcher *searcher)
         view->visible = bitmap_create(view->segment.info.documents);
         searcher->hides_documents |= !show_whole_sources(view);
     }
+    store_expect_one_pass(searcher->store, true);
     show_readable_rows(searcher);
+    store_expect_one_pass(searcher->store, false);
     foreach_view (view, searcher)
         documents += hide_deleted(view);
 
