@@ -2,6 +2,9 @@
 
 #include "index/positions.h"
 
+/* Most postings have no more positions than this, and then take no branch that could be missed. */
+constexpr int STRIDE = 4;
+
 static PositionReader *
 create_reader(MemoryContext context)
 {
@@ -75,29 +78,33 @@ PositionReader *
 postings_read_range(Postings *postings, const PositionRange *range, bool with_variants)
 {
     PositionReader *reader = postings->reader;
-    uint64 start = range->start;
     uint64 count = range->count;
-    uint32 position = 0;
 
     if (reader->block_offset != range->offset)
     {
         reader->block_offset = reader->offset = range->offset;
         reader->next_run = 0;
     }
-    ARRAY_RESERVE(reader->positions, count);
+    ARRAY_RESERVE(reader->positions, count + STRIDE);
     if (with_variants)
         ARRAY_RESERVE(reader->variants, count);
     reader->positions.count = count;
-    for (uint64 i = 0; i < count; i++)
+    for (uint64 done = 0, piece; done < count; done += piece)
     {
-        uint64 index = start + i;
+        uint64 run = (range->start + done) / RUN_VALUES;
+        uint64 first = (range->start + done) % RUN_VALUES;
+        uint32 *positions = reader->positions.items + done;
+        uint32 position = done > 0 ? positions[-1] : 0;
 
-        if (index / RUN_VALUES >= reader->next_run)
-            read_position_run(postings, range->total, index / RUN_VALUES, with_variants);
-        position += reader->gaps[index % RUN_VALUES];
-        reader->positions.items[i] = position;
-        if (with_variants)
-            reader->variants.items[i] = reader->run_variants[index % RUN_VALUES];
+        if (run >= reader->next_run)
+            read_position_run(postings, range->total, run, with_variants);
+        piece = Min(count - done, RUN_VALUES - first);
+        for (uint64 at = 0; at < piece; at += STRIDE)
+#pragma GCC unroll 4
+            for (int i = 0; i < STRIDE; i++)
+                positions[at + i] = position += reader->gaps[first + at + i];
+        for (uint64 i = 0; i < piece && with_variants; i++)
+            reader->variants.items[done + i] = reader->run_variants[first + i];
     }
     return reader;
 }

@@ -18,6 +18,7 @@ typedef struct Member
     Pairs pairs;
     Size at;               /* in the pairs */
     PositionRange *ranges; /* by Batch.slots; of the pairs, if there are no postings */
+    ARRAY_OF(uint32) positions;
 } Member;
 
 /* Documents that may have the phrase. */
@@ -37,8 +38,6 @@ typedef struct PhraseScorer
     Bm25 bm25;
     Member *members; /* the rarest first */
     int member_count;
-    ARRAY_OF(uint32) starts; /* where the phrase may start in the current document */
-    ARRAY_OF(uint32) positions;
 } PhraseScorer;
 
 static uint32
@@ -176,69 +175,60 @@ prefetch_positions(const Member *member, const Batch *batch)
     }
 }
 
-static const uint32 *
-member_positions(PhraseScorer *scorer, const Member *member, const PositionRange *range)
+/* The caller may change them. */
+static uint32 *
+member_positions(Member *member, const PositionRange *range)
 {
     if (member->postings)
         return postings_read_range(member->postings, range, false)->positions.items;
-    ARRAY_RESERVE(scorer->positions, range->count);
+    ARRAY_RESERVE(member->positions, range->count);
     for (Size i = 0; i < range->count; i++)
-        scorer->positions.items[i] = pair_second(member->pairs.items[range->start + i]);
-    return scorer->positions.items;
+        member->positions.items[i] = pair_second(member->pairs.items[range->start + i]);
+    return member->positions.items;
 }
 
-static void
-list_starts(PhraseScorer *scorer, const Member *member, const PositionRange *range)
+/* Keeps those of the rarest word's positions that have the member at its `distance` from them. */
+static Size
+keep_neighbours(uint32 *kept_positions, Size count, Member *member, int slot, int64 distance)
 {
-    const uint32 *positions = member_positions(scorer, member, range);
+    const PositionRange *range = &member->ranges[slot];
+    const uint32 *positions = member_positions(member, range);
+    const uint32 *end = positions + range->count;
     Size kept = 0;
 
-    ARRAY_RESERVE(scorer->starts, range->count);
-    for (Size i = 0; i < range->count; i++)
+    for (Size i = 0; i < count && positions < end;)
     {
-        scorer->starts.items[kept] = positions[i] - member->offset;
-        kept += positions[i] >= member->offset;
+        int64 gap = *positions - distance - kept_positions[i];
+
+        kept_positions[kept] = kept_positions[i];
+        kept += gap == 0;
+        i += gap >= 0;
+        positions += gap <= 0;
     }
-    scorer->starts.count = kept;
-}
-
-static void
-narrow_starts(PhraseScorer *scorer, const Member *member, const PositionRange *range)
-{
-    const uint32 *positions = member_positions(scorer, member, range);
-    uint32 *starts = scorer->starts.items;
-    Size kept = 0;
-
-    for (Size i = 0, at = 0; i < scorer->starts.count && at < range->count;)
-    {
-        uint32 wanted = starts[i] + member->offset;
-        uint32 position = positions[at];
-
-        starts[kept] = starts[i];
-        kept += position == wanted;
-        i += wanted <= position;
-        at += position <= wanted;
-    }
-    scorer->starts.count = kept;
+    return kept;
 }
 
 /* Gives 0 for no match. */
 static Score
 score_document(PhraseScorer *scorer, uint32 document, int slot)
 {
-    const Member *members = scorer->members;
+    Member *members = scorer->members;
 
     CHECK_FOR_INTERRUPTS();
     if (!view_shows(scorer->view, document))
         return 0;
-    list_starts(scorer, members, &members->ranges[slot]);
-    for (int i = 1; i < scorer->member_count && scorer->starts.count > 0; i++)
-        narrow_starts(scorer, &members[i], &members[i].ranges[slot]);
-    if (scorer->starts.count == 0)
+
+    uint32 *positions = member_positions(members, &members->ranges[slot]);
+    Size count = members->ranges[slot].count;
+
+    for (int i = 1; i < scorer->member_count && count > 0; i++)
+        count = keep_neighbours(positions, count, &members[i], slot,
+                                (int64) members[i].offset - members->offset);
+    if (count == 0)
         return 0;
 
-    Weighing weighing = view_weigh(scorer->view, document, scorer->fields, scorer->starts.items,
-                                   scorer->starts.count);
+    /* A phrase lies within one span, so any of its words shows which. */
+    Weighing weighing = view_weigh(scorer->view, document, scorer->fields, positions, count);
 
     return weighing.frequency > 0
                ? bm25_score(&scorer->bm25, weighing.frequency, view_length(scorer->view, document))
