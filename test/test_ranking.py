@@ -88,6 +88,48 @@ def test_pruning_and_vector_code_change_no_answer(db, weight):
     assert best(db, queries, 40, 40) == exhaustive
 
 
+@pytest.mark.parametrize("vectorize", ["on", "off"])
+def test_rare_and_common_words_combine_as_in_the_text(db, vectorize):
+    """A rare word's windows span the segment, and a common one has several groups of blocks."""
+    create_notes(db)
+    db.run(FILL, 30, 1, 40000)
+    build(db)
+    db.run(f"SET sync_index.vectorize = {vectorize}")
+    notes = {id: f" {body} | {title} " for id, body, title in db.run("TABLE notes")}
+    shapes = {
+        "+{0} +{1} +{2}": lambda has: has("{0} ") and has("{1} ") and has("{2} "),
+        "+{0} +({1} {2})": lambda has: has("{0} ") and (has("{1} ") or has("{2} ")),
+        "+{0} -({1} {2})": lambda has: has("{0} ") and not (has("{1} ") or has("{2} ")),
+        '+{0} -"{1} {2}"': lambda has: has("{0} ") and not has("{1} {2} "),
+        '"{1} {2}"': lambda has: has("{1} {2} "),
+        '"{1} {0} {2}"': lambda has: has("{1} {0} {2} "),
+        '"{1} {0}*"': lambda has: has("{1} {0}"),
+    }
+    for words in [("w12", "w1", "w2"), ("w47", "w1", "w1"), ("w150", "w3", "w1")]:
+        for shape, holds in shapes.items():
+            expected = [
+                id
+                for id, text in notes.items()
+                if holds(lambda part: " " + part.format(*words) in text)
+            ]
+            assert expected
+            assert hits(db, shape.format(*words)) == sorted(expected), (shape, words)
+
+
+@pytest.mark.parametrize("equals", [1, 7, 200], ids=["no ties", "some ties", "a long tie"])
+def test_one_word_ranks_alike_on_either_side_of_its_champions(db, equals):
+    create_notes(db)
+    db.run(
+        """INSERT INTO notes SELECT n, 'w1' || repeat(' pad', (n * 389 %% 1000) / %s)
+           FROM generate_series(1, 1000) AS n""",
+        equals,
+    )
+    build(db)
+    ranked = db.column("SELECT id::text FROM notes ORDER BY length(body), notes.id")
+    for top in [*range(1, 40), 130, 210]:
+        assert [hit.key for hit in call(db, "search", "d", "w1", top=top)] == ranked[:top]
+
+
 def test_deleting_the_best_hits_brings_up_the_next(db):
     create_notes(db)
     db.run(FILL, 20, 1, 20000)

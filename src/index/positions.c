@@ -51,6 +51,10 @@ postings_count_positions(Postings *postings)
         segment_damaged(postings->segment, "a term's positions are invalid");
     reader->whole.offset = distance > 0 ? block - distance : postings->offset;
     postings->state = BLOCK_WITH_POSITIONS;
+
+    /* A position takes about a byte. */
+    segment_prefetch(postings->segment, reader->whole.offset,
+                     Min(reader->whole.total, 6 * PREFETCH_BYTES));
 }
 
 /* Steps over the runs before `run`, and decodes that one. */

@@ -58,14 +58,6 @@ postings_locate(Postings *postings, int place)
     return range;
 }
 
-/* A hint for postings_read_range. A position takes about a byte, and the runs before are walked. */
-static inline void
-postings_prefetch_range(const Postings *postings, const PositionRange *range)
-{
-    segment_prefetch(postings->segment, range->offset,
-                     Min(range->start + RUN_VALUES, 6 * PREFETCH_BYTES));
-}
-
 /* Each posting can be read once. Variants are read only if always asked for. */
 extern PositionReader *postings_read_range(Postings *postings, const PositionRange *range,
                                            bool with_variants);

@@ -159,22 +159,6 @@ keep_frequent_enough(const PhraseScorer *scorer, Batch *batch, Score minimum)
     batch->count = kept;
 }
 
-static void
-prefetch_positions(const Member *member, const Batch *batch)
-{
-    uint64 block = PG_UINT64_MAX;
-
-    /* Backwards, since a block's last range reaches furthest. */
-    for (int i = batch->count - 1; i >= 0 && member->postings; i--)
-    {
-        const PositionRange *range = &member->ranges[batch->slots[i]];
-
-        if (range->offset != block)
-            postings_prefetch_range(member->postings, range);
-        block = range->offset;
-    }
-}
-
 /* The caller may change them. */
 static uint32 *
 member_positions(Member *member, const PositionRange *range)
@@ -235,16 +219,6 @@ score_document(PhraseScorer *scorer, uint32 document, int slot)
                : 0;
 }
 
-/* Leaves the documents whose positions are to be read. */
-static void
-sift_batch(PhraseScorer *scorer, Batch *batch, bool is_lead_block, Score minimum)
-{
-    keep_with_every_word(scorer, batch, is_lead_block);
-    keep_frequent_enough(scorer, batch, minimum);
-    for (int i = 0; i < scorer->member_count && batch->count > 0; i++)
-        prefetch_positions(&scorer->members[i], batch);
-}
-
 static uint32
 phrase_next(Scorer *base, uint32 from)
 {
@@ -303,7 +277,8 @@ phrase_collect(Scorer *base, Window window, Score minimum, Hits *hits)
     {
         begin_batch(&batch, take_documents(scorer->members, window, batch.documents));
         window.from = batch.documents[batch.count - 1] + 1;
-        sift_batch(scorer, &batch, scorer->members->postings != nullptr, minimum);
+        keep_with_every_word(scorer, &batch, scorer->members->postings != nullptr);
+        keep_frequent_enough(scorer, &batch, minimum);
         for (int i = 0; i < batch.count; i++)
         {
             Score score = score_document(scorer, batch.documents[i], batch.slots[i]);
@@ -324,7 +299,7 @@ phrase_probe(Scorer *base, const Hits *candidates, Score *scores)
     {
         begin_batch(&batch, Min(RUN_VALUES, candidates->count - first));
         memcpy(batch.documents, candidates->documents + first, batch.count * sizeof(uint32));
-        sift_batch(scorer, &batch, false, 0);
+        keep_with_every_word(scorer, &batch, false);
         for (int i = 0, at = first; i < batch.count; i++)
         {
             while (candidates->documents[at] < batch.documents[i])
