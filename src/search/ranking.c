@@ -142,6 +142,32 @@ drop_low_priorities(Ranking *ranking)
     ranking->candidates.count = kept;
 }
 
+/* Equal scores keep their order, which is often that of their keys, and is then only checked. */
+static void
+sort_by_score(Ranking *ranking)
+{
+    RankedHit *hits = ranking->candidates.items;
+    Size count = ranking->candidates.count;
+    RankedHit *unsorted = allocate_array(count, sizeof(RankedHit));
+    Pair *places = allocate_array(count, sizeof(Pair));
+
+    memcpy(unsorted, hits, count * sizeof(RankedHit));
+    for (Size i = 0; i < count; i++)
+        places[i] = pair_of(~hits[i].score, i);
+    pairs_sort_by_first(places, count);
+    for (Size i = 0; i < count; i++)
+        hits[i] = unsorted[pair_second(places[i])];
+    for (Size first = 0, end; first < count; first = end)
+    {
+        for (end = first + 1; end < count && hits[end].score == hits[first].score;)
+            end++;
+        if (end - first > 1)
+            sort_hits(hits + first, end - first, ranking);
+    }
+    pfree(unsorted);
+    pfree(places);
+}
+
 /* Sorts the candidates, and keeps only as many as are wanted. Their keys go in `context`. */
 static void
 break_ties(Ranking *ranking, MemoryContext context)
@@ -163,7 +189,10 @@ break_ties(Ranking *ranking, MemoryContext context)
         identify(ranking, hit);
         hit->key = key_copy(hit->key);
     }
-    sort_hits(candidates->items, candidates->count, ranking);
+    if (ranking->order.count > 0)
+        sort_hits(candidates->items, candidates->count, ranking);
+    else
+        sort_by_score(ranking);
     candidates->count = Min(candidates->count, ranking->wanted);
     MemoryContextSwitchTo(caller);
 }
