@@ -2,18 +2,9 @@
 #ifndef SYNC_INDEX_INDEX_TERM_WRITER_H
 #define SYNC_INDEX_INDEX_TERM_WRITER_H
 
-#include "index/output.h"
+#include "index/list_writer.h"
 
 typedef struct TermWriter TermWriter;
-
-typedef struct Occurrence
-{
-    uint32 document;
-    uint32 position;
-    uint32 variant;    /* which of the term's words it is */
-    uint32 weight;     /* adds to the document's frequency */
-    ShortFloat length; /* the document's */
-} Occurrence;
 
 /* The output must have its documents already. */
 extern TermWriter *term_writer_begin(Output *output);
