@@ -37,6 +37,7 @@ SCHEMA = """
 """
 READS = [
     """SELECT sync_index.search('d', 'w1 w2 w30 run -w9'), sync_index.search('d', '"w1 w1" w3')""",
+    "SELECT sync_index.search('d', 'w1'), sync_index.search('d', '+w1 +w2 +run')",
     """SELECT sync_index.search('d', 'runn* happi~ title:city "w1 w2*"', NULL)""",
     """SELECT sync_index.search('d', '*', filter => '{"price": {">": 2}, "tags": {"<": "t2"}}',
                                 order_by => 'replies.stars DESC, tags')""",
