@@ -119,3 +119,17 @@ def test_a_filter_whose_matches_rank_low_fills_the_page(db):
     build(db)
     found = call(db, "search", "d", "fire", filter='{"rank": 2}')
     assert [int(hit.key) for hit in found] == list(range(3001, 3011))
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    ["'d', 'apple'", "query => 'apple', domain => 'd'", "$1, $2"]
+    + [f"$1::{type}, $2::{type}" for type in ["text", "varchar", "char(5)"]],
+)
+def test_search_gives_the_same_with_and_without_options(db, arguments):
+    index(db, ["apple" + " pad" * n for n in range(12)])
+    for options in ["", ", top => 10, skip => 0, match => 'any', fuzzy => false"]:
+        db.run(f"PREPARE keys AS SELECT key::int FROM sync_index.search({arguments}{options})")
+        values = "('d', 'apple')" if "$" in arguments else ""
+        assert db.column(f"EXECUTE keys{values}") == list(range(1, 11))
+        db.run("DEALLOCATE keys")

@@ -11,10 +11,13 @@
 
 constexpr int MAX_RESULT_COLUMNS = 3;
 
+/* As search.sql has it, for the declaration that leaves the options out. */
+constexpr int DEFAULT_TOP = 10;
+
 static inline bool
 is_given(FunctionCallInfo fcinfo, int place)
 {
-    return place > 0 && !PG_ARGISNULL(place);
+    return place > 0 && place < PG_NARGS() && !PG_ARGISNULL(place);
 }
 
 text *
@@ -109,7 +112,8 @@ read_filter(FunctionCallInfo fcinfo, Arguments places, const Searcher *searcher,
 Request
 request_read(FunctionCallInfo fcinfo, Arguments places, Oid relation)
 {
-    Request request = {.top = read_count(fcinfo, places.top, "top", ALL_HITS),
+    Request request = {.top = read_count(fcinfo, places.top, "top",
+                                         places.top < PG_NARGS() ? ALL_HITS : DEFAULT_TOP),
                        .skip = read_count(fcinfo, places.skip, "skip", 0)};
 
     request.options.match_all =

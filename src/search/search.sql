@@ -4,10 +4,15 @@ CREATE TYPE sync_index.hit AS (source text, key text, score real);
 CREATE FUNCTION sync_index.estimate_rows(internal) RETURNS internal
 LANGUAGE c STRICT AS 'MODULE_PATHNAME', 'sync_index_estimate_rows';
 
--- NULL is 0 for skip, any for match and false for fuzzy. PostgreSQL parses every default twice for
--- each statement, and spelling these three out would add a twentieth to a short search.
+-- For each statement, PostgreSQL parses a function's defaults twice and then plans them, which is
+-- a third of a short search. So a call with no options has a declaration with none.
+CREATE FUNCTION sync_index.search(domain text, query text) RETURNS SETOF sync_index.hit
+LANGUAGE c STABLE ROWS 10 AS 'MODULE_PATHNAME', 'sync_index_search';
+
+-- The varchar keeps such a call from being ambiguous. NULL is cheaper to parse than a value, and
+-- is 0 for skip, any for match and false for fuzzy.
 CREATE FUNCTION sync_index.search(
-    domain text, query text, top integer DEFAULT 10, skip integer DEFAULT NULL,
+    domain varchar, query text, top integer DEFAULT 10, skip integer DEFAULT NULL,
     match text DEFAULT NULL, filter jsonb DEFAULT NULL, sources text[] DEFAULT NULL,
     order_by text DEFAULT NULL, fuzzy boolean DEFAULT NULL)
 RETURNS SETOF sync_index.hit
