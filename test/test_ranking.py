@@ -130,6 +130,25 @@ def test_one_word_ranks_alike_on_either_side_of_its_champions(db, equals):
         assert [hit.key for hit in call(db, "search", "d", "w1", top=top)] == ranked[:top]
 
 
+def test_a_filter_that_few_pass_keeps_their_order(db):
+    """It is then tried before scoring, where it meets deleted documents of a dropped source."""
+    create_notes(db)
+    db.run(FILL, 20, 1, 30000)
+    options = dict(attributes=["id % 40 AS lot"], track="checksum")
+    call(db, "add_source", "d", "notes", ["body", "title"], replace=True, **options)
+    call(db, "add_source", "d", "notes", ["body"], name="few", where_clause="id < 300", **options)
+    build(db)
+    call(db, "drop_source", "d", "few")
+    sync(db)
+    for query in ["w1", "w2 w3 w9", "+w1 +w2", "w2 -(w3 w4)", '"w1 w1" w5']:
+        passing = [
+            hit for hit in call(db, "search", "d", query, top=None) if int(hit.key) % 40 == 7
+        ]
+        assert len(passing) > 10
+        for top in [10, None]:
+            assert call(db, "search", "d", query, top=top, filter='{"lot": 7}') == passing[:top]
+
+
 def test_deleting_the_best_hits_brings_up_the_next(db):
     create_notes(db)
     db.run(FILL, 20, 1, 20000)

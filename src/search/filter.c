@@ -175,24 +175,42 @@ hits_of_source(View *view, const Hits *hits, int first, int *source)
     return end;
 }
 
-void
-filter_hits(const Filter *filter, View *view, Hits *hits)
+static void
+drop_invisible(View *view, Hits *hits)
 {
     int kept = 0;
 
+    if (!view->visible && view->segment.info.deleted == 0)
+        return;
+    for (int i = 0; i < hits->count; i++)
+        hits_add_if(hits, &kept, hits->documents[i], hits->scores[i],
+                    view_shows(view, hits->documents[i]));
+    hits->count = kept;
+}
+
+void
+filter_hits(const Filter *filter, View *view, Hits *hits)
+{
+    drop_invisible(view, hits);
+    if (!filter)
+        return;
     for (int first = 0, end, source; first < hits->count; first = end)
     {
+        Score *scores = hits->scores + first;
         bool passes[BATCH];
 
         end = hits_of_source(view, hits, first, &source);
         if (!filter->is_chosen[source])
-            continue;
-        end = Min(end, first + BATCH);
-        if (filter->conditions)
-            test(&filter->conditions[source], view, hits->documents + first, end - first, passes);
-        for (int i = first; i < end; i++)
-            hits_add_if(hits, &kept, hits->documents[i], hits->scores[i],
-                        !filter->conditions || passes[i - first]);
+            memset(scores, 0, (end - first) * sizeof(Score));
+        else if (filter->conditions)
+        {
+            int count = Min(end - first, BATCH);
+
+            test(&filter->conditions[source], view, hits->documents + first, count, passes);
+            for (int i = 0; i < count; i++)
+                scores[i] &= -(Score) passes[i];
+            end = first + count;
+        }
     }
-    hits->count = kept;
+    hits_keep_at_least(hits, 1);
 }

@@ -12,7 +12,7 @@ typedef struct Filter
     Condition *conditions; /* NULL for none */
 } Filter;
 
-/* The hits must be visible. */
+/* Keeps the hits that are visible and pass the filter, which may be NULL. */
 extern void filter_hits(const Filter *filter, View *view, Hits *hits);
 
 /* The end of the stretch of hits from `first` that have the same source. */

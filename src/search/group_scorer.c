@@ -154,6 +154,38 @@ sort_by_bound(const Children *children)
 }
 
 /*
+ * Lists the bitmap's slots, and overwrites it and one word more. How many bits a word has is
+ * unpredictable, so that decides masks, not branches.
+ */
+static void
+list_slots(uint64 *bitmap, int words, uint32 from, const Score *sums, Hits *hits)
+{
+    uint16 first_slots[MAX_HITS / 64];
+    int filled = 0;
+    int count = 0;
+
+    for (int word = 0; word < words; word++)
+    {
+        uint64 bits = bitmap[word];
+
+        bitmap[filled] = bits;
+        first_slots[filled] = word * 64;
+        filled += bits != 0;
+    }
+    bitmap[filled] = 0;
+    for (uint64 bits = bitmap[0], word = 0; bits != 0;)
+    {
+        uint32 slot = first_slots[word] + pg_rightmost_one_pos64(bits);
+        uint64 rest = bits & (bits - 1);
+
+        hits_add_if(hits, &count, from + slot, sums[slot], true);
+        bits = rest | (bitmap[word + 1] & -(uint64) (rest == 0));
+        word += rest == 0;
+    }
+    hits->count = count;
+}
+
+/*
  * Lists what the first `count` optional children match, if it reaches `needed`. A child may hold
  * back a match that could not reach `minimum` even with the best of all the others.
  */
@@ -163,9 +195,8 @@ collect_union(GroupScorer *group, int count, Window window, Score minimum, Score
     Hits *found = &group->workspace->child;
     Score *sums = group->workspace->sums;
     uint64 touched[MAX_HITS / 64];
-    uint64 reached[MAX_HITS / 64];
+    uint64 reached[MAX_HITS / 64 + 1];
     int words = BITMAP_WORDS(window.to - window.from);
-    int kept = 0;
 
     memset(touched, 0, words * sizeof(uint64));
     memset(reached, 0, words * sizeof(uint64));
@@ -187,14 +218,7 @@ collect_union(GroupScorer *group, int count, Window window, Score minimum, Score
             reached[slot / 64] |= (uint64) (sum >= needed) << (slot % 64);
         }
     }
-    for (int word = 0; word < words; word++)
-        for (uint64 bits = reached[word]; bits != 0; bits &= bits - 1)
-        {
-            uint32 slot = word * 64 + pg_rightmost_one_pos64(bits);
-
-            hits_add_if(hits, &kept, window.from + slot, sums[slot], true);
-        }
-    hits->count = kept;
+    list_slots(reached, words, window.from, sums, hits);
 }
 
 /* Returns how many optional children have been added, and sets `rest` to the others' bound. */

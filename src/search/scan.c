@@ -10,27 +10,19 @@ constexpr int FIRST_WINDOW = 1024;
 /* Where candidates are rarer than this, windows stretch to hold as many. */
 constexpr int DOCUMENTS_PER_CANDIDATE = 16;
 
+/* A filter is tried early once fewer than one in this many hits have passed, by a margin. */
+constexpr int HITS_PER_RARE_PASS = 8;
+
 typedef struct Scan
 {
     const Search *search;
     Collector *collector;
     uint32 window_size;
+    uint64 filtered; /* hits, before the filter was tried early */
+    uint64 passed;
 } Scan;
 
 static Hits hits;
-
-static void
-drop_invisible(View *view)
-{
-    int kept = 0;
-
-    if (!view->visible && view->segment.info.deleted == 0)
-        return;
-    for (int i = 0; i < hits.count; i++)
-        hits_add_if(&hits, &kept, hits.documents[i], hits.scores[i],
-                    view_shows(view, hits.documents[i]));
-    hits.count = kept;
-}
 
 static void
 drop_from(Score ceiling)
@@ -43,11 +35,18 @@ drop_from(Score ceiling)
 }
 
 static void
-hand_over(const Scan *scan, View *view)
+hand_over(Scan *scan, View *view)
 {
-    drop_invisible(view);
-    if (scan->search->filter)
-        filter_hits(scan->search->filter, view, &hits);
+    int count = hits.count;
+
+    filter_hits(scan->search->filter, view, &hits);
+    if (!view->early_filter)
+    {
+        scan->filtered += count;
+        scan->passed += hits.count;
+    }
+    if (scan->filtered > (scan->passed + 4) * HITS_PER_RARE_PASS)
+        view->early_filter = scan->search->filter;
     if (hits.count > 0)
         scan->collector->take(scan->collector, view, &hits);
 }
@@ -88,6 +87,7 @@ scan_view(Scan *scan, View *view)
         hand_over(scan, view);
     if (listed == 0 || collector->minimum < listed)
         scan_windows(scan, view, scorer, listed);
+    view->early_filter = nullptr;
 }
 
 void

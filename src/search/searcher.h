@@ -18,6 +18,9 @@ typedef struct View
     RecordCursor documents;
     uint64 *visible; /* NULL if every live document is */
 
+    /* NULL, or a filter that so few hits pass that it is worth trying before they are scored. */
+    const struct Filter *early_filter;
+
     SourceRun run;
     int run_source; /* in the scope's sources, or -1 */
 

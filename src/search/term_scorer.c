@@ -2,13 +2,13 @@
 #include "postgres.h"
 
 #include "index/champions.h"
-#include "search/scorer.h"
+#include "search/filter.h"
 
 typedef struct TermScorer
 {
     Scorer base;
     Bm25 bm25;
-    Segment *segment;
+    View *view;
     const TermEntry *entry;
     Postings *postings; /* NULL until it is needed */
 } TermScorer;
@@ -18,7 +18,7 @@ postings_of(TermScorer *scorer)
 {
     if (unlikely(!scorer->postings))
     {
-        scorer->postings = postings_create(scorer->segment);
+        scorer->postings = postings_create(&scorer->view->segment);
         postings_start(scorer->postings, scorer->entry);
     }
     return scorer->postings;
@@ -80,8 +80,8 @@ term_score(Scorer *base, Score minimum, Hits *hits)
 {
     const TermScorer *scorer = (TermScorer *) base;
 
-    bm25_score_many(&scorer->bm25, scorer->segment, hits->documents, hits->scores, hits->count,
-                    hits->scores);
+    bm25_score_many(&scorer->bm25, &scorer->view->segment, hits->documents, hits->scores,
+                    hits->count, hits->scores);
     if (minimum > 1)
         hits_keep_at_least(hits, minimum);
 }
@@ -89,7 +89,11 @@ term_score(Scorer *base, Score minimum, Hits *hits)
 static void
 term_collect(Scorer *base, Window window, Score minimum, Hits *hits)
 {
+    View *view = ((TermScorer *) base)->view;
+
     term_list(base, window, minimum, hits);
+    if (view->early_filter)
+        filter_hits(view->early_filter, view, hits);
     term_score(base, minimum, hits);
 }
 
@@ -105,7 +109,7 @@ typedef struct Unscored
 static void
 score_waiting(const TermScorer *scorer, Unscored *waiting, Score *scores)
 {
-    bm25_score_many(&scorer->bm25, scorer->segment, waiting->documents, waiting->frequencies,
+    bm25_score_many(&scorer->bm25, &scorer->view->segment, waiting->documents, waiting->frequencies,
                     waiting->count, waiting->frequencies);
     for (int i = 0; i < waiting->count; i++)
         scores[waiting->candidates[i]] = waiting->frequencies[i];
@@ -144,11 +148,11 @@ term_shortlist(Scorer *base, Hits *hits)
     const TermScorer *scorer = (TermScorer *) base;
     Champions champions;
 
-    if (!champions_exist(scorer->segment, scorer->entry))
+    if (!champions_exist(&scorer->view->segment, scorer->entry))
         return 0;
-    champions_read(&champions, scorer->segment, scorer->entry);
-    bm25_score_many(&scorer->bm25, scorer->segment, champions.documents, champions.frequencies,
-                    champions.count, champions.frequencies);
+    champions_read(&champions, &scorer->view->segment, scorer->entry);
+    bm25_score_many(&scorer->bm25, &scorer->view->segment, champions.documents,
+                    champions.frequencies, champions.count, champions.frequencies);
 
     Score least = bm25_block_bound(&scorer->bm25, champions.others) + 1;
 
@@ -171,7 +175,7 @@ term_scorer_create(View *view, const Step *step, double scale)
         (TermScorer){.base = {term_next, term_bound, term_collect, term_probe, entry->documents,
                               entry->documents <= MAX_HITS, term_list, term_score, term_shortlist},
                      .bm25 = bm25_for(view, step, scale),
-                     .segment = &view->segment,
+                     .view = view,
                      .entry = entry};
     return &scorer->base;
 }
