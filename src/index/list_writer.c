@@ -206,8 +206,15 @@ add_skip_entry(ListWriter *writer, SkipEntry skip)
     append_bytes(spool_buffer(&writer->skip_entries), entry, sizeof(entry));
 }
 
+/* Only such a list has skip entries and champions. */
+static bool
+has_several_blocks(const ListWriter *writer)
+{
+    return list_writer_documents(writer) > BLOCK_POSTINGS;
+}
+
 static void
-write_group(ListWriter *writer, bool with_skip_entries)
+write_group(ListWriter *writer)
 {
     for (int i = 0, start = 0; i < writer->waiting_count; start = writer->waiting[i++].end)
     {
@@ -217,7 +224,7 @@ write_group(ListWriter *writer, bool with_skip_entries)
         append_block_header(&writer->bytes, block->skip.offset - block->positions,
                             block->has_weights);
         append_bytes(&writer->bytes, writer->runs.data + start, block->end - start);
-        if (with_skip_entries)
+        if (has_several_blocks(writer))
             add_skip_entry(writer, block->skip);
     }
     write_buffer(writer, &writer->bytes);
@@ -231,7 +238,7 @@ end_full_block(ListWriter *writer)
     end_position_run(writer);
     add_bounded_block(writer);
     if (writer->waiting_count == GROUP_BLOCKS)
-        write_group(writer, true);
+        write_group(writer);
     writer->written_documents += BLOCK_POSTINGS;
     writer->first = writer->documents[BLOCK_POSTINGS - 1] + 1;
     writer->size = 0;
@@ -322,15 +329,15 @@ list_writer_append_inline(ListWriter *writer, StringInfo entry)
 uint64
 list_writer_write_rest(ListWriter *writer)
 {
-    if (writer->written_documents == 0)
+    if (!has_several_blocks(writer))
     {
         const WaitingBlock *block = add_to_group(writer);
 
-        write_group(writer, false);
+        write_group(writer);
         return block->skip.offset;
     }
     add_bounded_block(writer);
-    write_group(writer, true);
+    write_group(writer);
 
     uint64 offset = writer->output->info.bytes;
 

@@ -91,6 +91,7 @@ records_key_is_below(const RecordCursor *cursor, Key key)
                                    (uint8) cursor->key.data[shared] < (uint8) key.bytes[shared]);
 }
 
+/* This avoids memcmp for the same reason. */
 static inline bool
 records_key_equals(const RecordCursor *cursor, Key key)
 {

@@ -83,7 +83,7 @@ segment_bytes(Segment *segment, uint64 offset, uint32 length)
     uint64 within = offset % CHUNK_BYTES;
     const Pin *pin = store_slot(segment->store, segment->info.id, number);
 
-    if (likely(pin->segment == segment->info.id && (uint64) pin->number == number &&
+    if (likely(pin_holds(pin, segment->info.id, number) &&
                within + length + READ_SLACK <= pin->length))
         return pin->data + within;
     return segment_fetch_bytes(segment, offset, length);

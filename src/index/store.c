@@ -250,7 +250,7 @@ store_prefetch(Store *store, uint64 segment, uint64 offset, uint32 length)
     const Pin *pin = store_slot(store, segment, number);
     const uint8 *data = pin->data;
 
-    if (pin->segment != segment || (uint64) pin->number != number)
+    if (!pin_holds(pin, segment, number))
     {
         Buffer buffer = sighting_for(store, segment, number)->buffer;
 
@@ -263,8 +263,7 @@ store_prefetch(Store *store, uint64 segment, uint64 offset, uint32 length)
         PREFETCH(page);
         PREFETCH(page + PREFETCH_BYTES);
 
-        /* A whole chunk ends where its page does. Any other is small, or the last of its segment.
-         */
+        /* A whole chunk ends where its page does. Any other is small, or its segment's last. */
         data = page + BLCKSZ - CHUNK_BYTES;
     }
 
@@ -281,7 +280,7 @@ store_pin(Store *store, uint64 segment, int32 number)
     Pin *pin = store_slot(store, segment, number);
     Sighting *sighting = sighting_for(store, segment, number);
 
-    if (BufferIsValid(pin->buffer) && pin->segment == segment && pin->number == number)
+    if (BufferIsValid(pin->buffer) && pin_holds(pin, segment, number))
         return pin;
     unpin(store, pin);
 

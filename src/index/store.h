@@ -58,6 +58,12 @@ store_slot(Store *store, uint64 segment, uint64 number)
     return &store->pins[(segment + number) & store->pin_mask];
 }
 
+static inline bool
+pin_holds(const Pin *pin, uint64 segment, uint64 number)
+{
+    return pin->segment == segment && (uint64) pin->number == number;
+}
+
 /* Pins a chunk until the next call on the store. Returns NULL if there is none. */
 extern const Pin *store_pin(Store *store, uint64 segment, int32 number);
 

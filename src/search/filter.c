@@ -46,8 +46,7 @@ compare_ordinal(Condition *condition, uint32 ordinal)
 static uint32
 first_from(Column *column, Key bytes, bool *is_equal)
 {
-    *is_equal =
-        records_seek(&column->values, bytes) && key_equals(records_key(&column->values), bytes);
+    *is_equal = records_seek(&column->values, bytes) && records_key_equals(&column->values, bytes);
     return column->values.number;
 }
 

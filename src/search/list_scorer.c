@@ -8,8 +8,8 @@ typedef struct ListScorer
     Scorer base;
     View *view;
     Bm25 bm25;
-    const Pair *at;
-    const Pair *end;
+    const Pairs *matches;
+    Size at;
 } ListScorer;
 
 static uint32
@@ -17,9 +17,7 @@ list_next(Scorer *base, uint32 from)
 {
     ListScorer *scorer = (ListScorer *) base;
 
-    while (scorer->at < scorer->end && pair_first(*scorer->at) < from)
-        scorer->at++;
-    return scorer->at < scorer->end ? pair_first(*scorer->at) : NO_DOCUMENT;
+    return pairs_seek(scorer->matches, &scorer->at, from);
 }
 
 static Score
@@ -32,8 +30,10 @@ list_bound(Scorer *base, Window window)
 static Score
 score_current(const ListScorer *scorer)
 {
-    return bm25_score(&scorer->bm25, pair_second(*scorer->at),
-                      view_length(scorer->view, pair_first(*scorer->at)));
+    Pair match = scorer->matches->items[scorer->at];
+
+    return bm25_score(&scorer->bm25, pair_second(match),
+                      view_length(scorer->view, pair_first(match)));
 }
 
 static void
@@ -72,8 +72,7 @@ list_scorer_create(View *view, const Step *step, double scale)
     *scorer = (ListScorer){{list_next, list_bound, list_collect, list_probe, matches->count},
                            view,
                            bm25_for(view, step, scale),
-                           matches->items,
-                           matches->items + matches->count};
+                           matches};
     return &scorer->base;
 }
 

@@ -43,11 +43,7 @@ typedef struct PhraseScorer
 static uint32
 seek_pairs(Member *member, uint32 target)
 {
-    const Pairs *pairs = &member->pairs;
-
-    while (member->at < pairs->count && pair_first(pairs->items[member->at]) < target)
-        member->at++;
-    return member->at < pairs->count ? pair_first(pairs->items[member->at]) : NO_DOCUMENT;
+    return pairs_seek(&member->pairs, &member->at, target);
 }
 
 static void

@@ -93,8 +93,6 @@ look_up(Searcher *searcher, PlannedWord *word, Key term)
         word->documents += entry.documents;
         if (entry.documents > 0)
             segment_prefetch(&view->segment, entry.postings, 128);
-        if (entry.documents > 0 && champions_exist(&view->segment, &entry))
-            segment_prefetch(&view->segment, champions_offset(&entry), 64);
     }
 }
 
@@ -231,6 +229,18 @@ plan_clause(Planner *planner, const Clause *clause)
     return nullptr;
 }
 
+static void
+prefetch_champions(Searcher *searcher, const PlannedWord *word)
+{
+    foreach_view (view, searcher)
+    {
+        const TermEntry *entry = &word->entries[view->number];
+
+        if (entry->documents > 0 && champions_exist(&view->segment, entry))
+            segment_prefetch(&view->segment, champions_offset(entry), PREFETCH_BYTES);
+    }
+}
+
 QueryPlan
 plan_query(Searcher *searcher, const Clause *query, const QueryOptions *options)
 {
@@ -238,6 +248,8 @@ plan_query(Searcher *searcher, const Clause *query, const QueryOptions *options)
     Step *root = plan_clause(&planner, query);
     int exponent;
 
+    if (root && root->kind == STEP_TERM)
+        prefetch_champions(searcher, root->words);
     frexp(planner.total_weight, &exponent);
     return (QueryPlan){root, ldexp(1, SCORE_BITS - exponent)};
 }

@@ -304,8 +304,7 @@ rank_hits(const Search *search, Order order, int64 wanted)
                        .order = order,
                        .wanted = Min((uint64) wanted, search->searcher->documents)};
 
-    if (order.count == 0 && ranking.wanted < search->searcher->documents)
-        ranking.base.wanted = ranking.wanted;
+    ranking.base.raises_minimum = order.count == 0 && ranking.wanted < search->searcher->documents;
     ARRAY_RESERVE(ranking.candidates, SPARE_CANDIDATES);
     if (ranking.wanted > 0)
         scan_views(search, &ranking.base);

@@ -81,7 +81,7 @@ scan_view(Scan *scan, View *view)
         return;
 
     Score listed =
-        scorer->shortlist && collector->wanted > 0 ? scorer->shortlist(scorer, &hits) : 0;
+        scorer->shortlist && collector->raises_minimum ? scorer->shortlist(scorer, &hits) : 0;
 
     if (listed > 0)
         hand_over(scan, view);
@@ -93,7 +93,7 @@ scan_view(Scan *scan, View *view)
 void
 scan_views(const Search *search, Collector *collector)
 {
-    Scan scan = {search, collector, collector->wanted > 0 ? FIRST_WINDOW : MAX_HITS};
+    Scan scan = {search, collector, collector->raises_minimum ? FIRST_WINDOW : MAX_HITS};
 
     if (!search->plan.root)
         return;

@@ -20,7 +20,7 @@ struct Collector
 
     /* Lower scores are of no use to it. It may raise this at any time. */
     Score minimum;
-    uint32 wanted; /* how many of the best hits it raises that to; 0 if it never does */
+    bool raises_minimum; /* false if it never does */
     bool needs_scores;
 };
 

@@ -65,6 +65,15 @@ postings_end_of_window(const Postings *postings, Window window)
                                                  : postings_place(postings, window.to);
 }
 
+/* Moves `at` to the first pair whose document is `target` or later, and returns that document. */
+static inline uint32
+pairs_seek(const Pairs *pairs, Size *at, uint32 target)
+{
+    while (*at < pairs->count && pair_first(pairs->items[*at]) < target)
+        ++*at;
+    return *at < pairs->count ? pair_first(pairs->items[*at]) : NO_DOCUMENT;
+}
+
 /* These two serve Scorer.next and Scorer.bound for a list of postings. */
 extern uint32 postings_next_possible(Postings *postings, uint32 from);
 extern Score postings_bound(Postings *postings, const Bm25 *bm25, Window window);
